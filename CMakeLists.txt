@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.22)
+project(Quadriga VERSION 0.1.0 LANGUAGES CXX)
+
+option(QUADRIGA_WERROR "Treat compiler warnings as errors" OFF)
+option(QUADRIGA_TESTS "Define the test and benchmark targets" ON)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/torch.cmake)
+
+add_subdirectory(src/quadriga)
+if(QUADRIGA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,56 @@
+#include "quadriga/base/log.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <iostream>
+#include <mutex>
+
+#include "quadriga/base/strings.h"
+
+namespace quadriga::log {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\033[K";
+
+std::atomic<bool> muted = false;
+std::mutex mutex;
+std::string status_line;
+
+size_t terminal_width() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void info(std::string_view line) {
+  if (muted) return;
+  const std::scoped_lock lock(mutex);
+  std::cerr << cat(status_line.empty() ? "" : kEraseLine, line, "\n", status_line);
+}
+
+void warning(std::string_view line) { info(cat("warning: ", line)); }
+
+bool interactive() { return ::isatty(STDERR_FILENO) != 0; }
+
+void status(std::string_view line) {
+  if (muted || !interactive()) return;
+  const std::scoped_lock lock(mutex);
+  status_line = line.substr(0, terminal_width() - 1);  // a wrapped line cannot be erased
+  std::cerr << cat(kEraseLine, status_line);
+}
+
+std::string bar(double share_done) {
+  constexpr size_t kWidth = 20;
+  std::string cells(static_cast<size_t>(std::clamp(share_done, 0.0, 1.0) * kWidth), '=');
+  cells += '>';
+  cells.resize(kWidth, ' ');
+  return cat("[", cells, "]");
+}
+
+void mute() { muted = true; }
+
+}  // namespace quadriga::log

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Everything that a run tells its user, on standard error.
+namespace quadriga::log {
+
+void info(std::string_view line);
+void warning(std::string_view line);
+
+// Whether standard error is a terminal, where a status line can be redrawn.
+bool interactive();
+
+// The line at the foot of a terminal; other lines scroll above it. Empty text removes it. A log
+// file gets none.
+void status(std::string_view line);
+
+// "[=====>    ]"
+std::string bar(double share_done);
+
+// Silences this process. Every worker but the first is silent.
+void mute();
+
+}  // namespace quadriga::log

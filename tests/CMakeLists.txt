@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+
+# tests/<folder>/*_test.cpp make one program, test_<folder>. Each *_probe.cpp is a program of its
+# own, through which a Python test compares C++ code with an oracle.
+function(quadriga_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    add_executable(test_${folder} ${sources})
+    target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(test_${folder} PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+    target_compile_options(test_${folder} PRIVATE -O0)
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+  file(GLOB probes CONFIGURE_DEPENDS ${folder}/*_probe.cpp)
+  foreach(probe IN LISTS probes)
+    get_filename_component(name ${probe} NAME_WE)
+    add_executable(${name} ${probe})
+    target_link_libraries(${name} PRIVATE ${ARGN})
+  endforeach()
+endfunction()
+
+quadriga_tests(base quadriga_base)
+quadriga_tests(text quadriga_text)
+quadriga_tests(formats quadriga_formats)
+quadriga_tests(metrics quadriga_metrics)
