@@ -14,3 +14,4 @@ quadriga_layer(text quadriga_base ICU::uc PkgConfig::PCRE2)
 quadriga_layer(formats quadriga_base)
 quadriga_layer(metrics quadriga_base)
 
+quadriga_layer(hub quadriga_base CURL::libcurl torch::cpu)
