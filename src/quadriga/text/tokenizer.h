@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace quadriga {
+
+// The bytes [begin, end) of a UTF-8 string. Both are on character boundaries.
+struct ByteRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool operator==(const ByteRange&) const = default;
+};
+
+// One entry a token in each member.
+struct Encoding {
+  std::vector<int32_t> ids;
+  std::vector<int32_t> type_ids;
+  // Counted from 0 in each text of a pair; -1 for the template's tokens. A word that the
+  // normaliser erases, such as a lone U+200B under BERT, has no token.
+  std::vector<int32_t> word_ids;
+  // Within the token's own text, or its own word if the input was pre-split; {0, 0} for the
+  // template's tokens.
+  std::vector<ByteRange> offsets;
+};
+
+struct EncodeOptions {
+  bool add_special_tokens = true;
+};
+
+// The pipeline of a tokenizer.json. It never truncates or pads. Const members are thread-safe.
+// Text that is not UTF-8 is a UserError.
+class Tokenizer {
+ public:
+  // The special ids that the single-text template puts round a text.
+  struct Frame {
+    std::vector<int32_t> before;
+    std::vector<int32_t> after;
+  };
+
+  // From a model's folder, which holds tokenizer.json or vocab.txt.
+  static Tokenizer load(const std::filesystem::path& folder);
+  // Every file of a model's folder that may belong to its tokenizer.
+  static const std::vector<std::string>& file_names();
+
+  Tokenizer(Tokenizer&&) noexcept;
+  Tokenizer& operator=(Tokenizer&&) noexcept;
+  ~Tokenizer();
+
+  Encoding encode(std::string_view text, EncodeOptions options = {}) const;
+  Encoding encode_pair(std::string_view first, std::string_view second,
+                       EncodeOptions options = {}) const;
+  // Word ids index `words`. A byte-level tokenizer puts a space before each word.
+  Encoding encode_words(const std::vector<std::string>& words, EncodeOptions options = {}) const;
+  // Ids that name no token are skipped, since a model's output layer may be wider than its
+  // vocabulary.
+  std::string decode(std::span<const int32_t> ids, bool skip_special_tokens) const;
+
+  Frame frame() const;
+  std::optional<int32_t> unknown_id() const;
+  // The largest id + 1.
+  int64_t vocab_size() const;
+  // Whether AutoTokenizer needs add_prefix_space=True to agree with encode_words.
+  bool needs_prefix_space() const;
+
+ private:
+  struct Pipeline;
+  explicit Tokenizer(std::unique_ptr<const Pipeline> pipeline);
+
+  std::unique_ptr<const Pipeline> pipeline_;
+};
+
+}  // namespace quadriga
