@@ -1,0 +1,56 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "quadriga/base/files.h"
+#include "quadriga/hub/tensor_header.h"
+
+namespace quadriga {
+
+using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
+
+// Writes from the tensors' own memory. One that is strided or on a device is copied, by itself.
+void save_safetensors(const fs::path& path, const NamedTensors& tensors);
+
+// The tensors of one or more safetensors files. A header is checked whole when its file is added;
+// values stay on disk until they are read. Damage and unknown names are UserErrors.
+class TensorFiles {
+ public:
+  // A model folder's model.safetensors, or the shards that its index names.
+  static TensorFiles open_model(const fs::path& folder);
+
+  void add_file(const fs::path& path);
+
+  std::vector<fs::path> paths() const;
+  std::vector<std::string> names() const;  // sorted
+  bool contains(const std::string& name) const { return tensors_.contains(name); }
+  const std::vector<int64_t>& shape(const std::string& name) const;
+
+  // Fills `destination`, which must have the stored shape, outside autograd. A contiguous CPU
+  // tensor of the stored type is read in place. F16, BF16, F32 and F64 convert to one another;
+  // any other type must match.
+  void read_into(const std::string& name, const at::Tensor& destination) const;
+
+ private:
+  struct Source {
+    fs::path path;
+    std::shared_ptr<const File> file;
+  };
+  struct Entry {
+    size_t source;
+    StoredTensor stored;
+  };
+
+  const Entry& find(const std::string& name) const;
+
+  std::vector<Source> sources_;
+  std::map<std::string, Entry> tensors_;
+};
+
+}  // namespace quadriga
