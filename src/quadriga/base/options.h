@@ -10,12 +10,17 @@
 
 namespace quadriga {
 
+struct Setting;
+
 // One option, bound to the member that holds its value. That member's initial value is the default.
 // The flag, the key in a run file, the help and the reference page all derive from this.
 class Option {
  public:
-  using Target = std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*,
-                              std::optional<bool>*, std::optional<int64_t>*, std::optional<double>*>;
+  using Target =
+      std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*,
+                   std::optional<bool>*, std::optional<int64_t>*, std::optional<double>*>;
+
+  Option(std::string name, Target target, std::string help, std::string group);
 
   Option& alias(std::string name);
   Option& choices(std::vector<std::string> values);
@@ -26,6 +31,46 @@ class Option {
   Option& required();
   // The value is part of a run's identity: another value gives other weights.
   Option& affects_result();
+
+  const std::string& name() const { return names_.front(); }
+  // The name, then the aliases.
+  const std::vector<std::string>& names() const { return names_; }
+  const std::string& help() const { return help_; }
+  const std::string& group() const { return group_; }
+  // Empty when the option starts unset.
+  const std::string& default_text() const { return default_text_; }
+  bool is_required() const { return required_; }
+  bool is_switch() const;
+  // The values that it takes: "a number, at least 0 and below 1", "one of no, steps, epoch".
+  std::string expected() const;
+
+  // Stores the user's value. One that is not as expected is a UserError.
+  void set(const Setting& setting);
+
+ private:
+  friend class OptionSet;
+
+  struct Bound {
+    const char* relation;
+    bool (*holds)(double value, double limit);
+    double limit;
+  };
+
+  std::string value_text() const;
+  template <class Value>
+  Value read(const Setting& setting) const;
+  void check_choice(const Setting& setting, const std::string& word) const;
+
+  std::vector<std::string> names_;
+  Target target_;
+  std::string help_;
+  std::string group_;
+  std::string default_text_;
+  std::vector<std::string> choices_;
+  std::vector<Bound> bounds_;
+  bool required_ = false;
+  bool affects_result_ = false;
+  bool given_ = false;
 };
 
 // The options of one command. Each owner has a struct with a `declare(OptionSet&)` member.
@@ -39,6 +84,18 @@ class OptionSet {
   bool given(const std::string& name) const;
   // "--name" to its value as text, for each option that affects the result.
   std::map<std::string, std::string> result_values() const;
+
+  // In the order of declaration.
+  const std::deque<Option>& options() const { return options_; }
+  // By name or alias; null if there is none.
+  const Option* find(const std::string& name) const;
+  Option* find(const std::string& name);
+  // A UserError that names every required option without a value.
+  void check_required() const;
+
+ private:
+  std::string group_ = "Options";
+  std::deque<Option> options_;  // a deque keeps valid the references that add() returns
 };
 
 }  // namespace quadriga

@@ -1,0 +1,128 @@
+#include "quadriga/base/run_file.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/files.h"
+#include "quadriga/base/json.h"
+#include "quadriga/base/strings.h"
+
+namespace quadriga {
+namespace {
+
+using Form = Setting::Form;
+
+[[noreturn]] void reject_shape(const std::string& where) {
+  throw UserError(cat(where, ": expected one mapping of option names to values"),
+                  "Give each option as a key, such as \"learning_rate\": 2e-5.");
+}
+
+[[noreturn]] void reject_syntax(const std::string& where, std::string_view cause) {
+  throw UserError(cat(where, ": ", cause), "Correct the file at that place.");
+}
+
+Json parse_json(const fs::path& path) {
+  try {
+    return Json::parse(read_file(path));
+  } catch (const Json::exception& error) {
+    // The message goes on to quote the file, which may hold a credential.
+    std::string_view what = error.what();
+    what.remove_prefix(what.find(' ') + 1);
+    reject_syntax(path.string(), cat("not valid JSON: ", what.substr(0, what.find("; last read"))));
+  }
+}
+
+std::vector<Setting> read_json(const fs::path& path) {
+  const Json root = parse_json(path);
+  if (!root.is_object()) reject_shape(path.string());
+  std::vector<Setting> settings;
+  for (const auto& [key, value] : root.items()) {
+    Setting setting{option_name(key), cat(path.string(), ": ", key)};
+    if (value.is_null() || (value.is_object() && value.empty())) {
+      setting.form = Form::kNull;
+    } else if (value.is_object() || std::ranges::any_of(value, &Json::is_structured)) {
+      setting.form = Form::kMapping;
+    } else {
+      setting.form = value.is_array() ? Form::kList : Form::kWords;
+      for (const Json& item : value) {  // a scalar iterates over itself
+        setting.words.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+      }
+    }
+    settings.push_back(std::move(setting));
+  }
+  return settings;
+}
+
+class YamlFile {
+ public:
+  explicit YamlFile(const fs::path& path) : name_(path.string()), text_(read_file(path)) {
+    // The parser's positions do not count a byte order mark.
+    if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
+  }
+
+  std::vector<Setting> settings() const {
+    const std::vector<YAML::Node> documents = parse();
+    if (documents.size() != 1 || !documents.front().IsMap()) reject_shape(name_);
+    std::vector<Setting> settings;
+    for (const auto& entry : documents.front()) {
+      if (!entry.first.IsScalar()) reject_shape(at(entry.first.Mark()));
+      settings.push_back(setting(entry.first, entry.second));
+    }
+    return settings;
+  }
+
+ private:
+  std::string at(const YAML::Mark& mark) const { return cat(name_, ":", mark.line + 1); }
+
+  std::vector<YAML::Node> parse() const {
+    try {
+      return YAML::LoadAll(text_);
+    } catch (const YAML::Exception& error) {
+      reject_syntax(at(error.mark), "not valid YAML: " + error.msg);
+    }
+  }
+
+  Setting setting(const YAML::Node& key, const YAML::Node& value) const {
+    Setting setting{option_name(key.Scalar()), cat(at(key.Mark()), ": ", key.Scalar())};
+    const auto is_nested = [](const YAML::Node& item) { return item.IsMap() || item.IsSequence(); };
+    if (value.IsScalar()) {
+      setting.words = {value.Scalar()};
+    } else if (value.IsNull() || (value.IsMap() && value.size() == 0)) {
+      setting.form = Form::kNull;
+    } else if (value.IsMap() || std::any_of(value.begin(), value.end(), is_nested)) {
+      setting.form = Form::kMapping;
+    } else {
+      setting.form = Form::kList;
+      for (const YAML::Node& item : value) setting.words.push_back(item_text(item, setting));
+    }
+    return setting;
+  }
+
+  // In a list, NULL is a label like any other. The parser drops its spelling, but keeps its place.
+  std::string item_text(const YAML::Node& item, const Setting& list) const {
+    if (item.IsScalar()) return item.Scalar();
+    const size_t start = std::min<size_t>(item.Mark().pos, text_.size());
+    for (const char* spelling : {"null", "Null", "NULL", "~"}) {
+      if (std::string_view(text_).substr(start).starts_with(spelling)) return spelling;
+    }
+    throw UserError(cat(list.where, ": the list has an empty item"), "Fill it in, or remove it.");
+  }
+
+  std::string name_;
+  std::string text_;
+};
+
+}  // namespace
+
+bool is_run_file(const fs::path& path) {
+  const fs::path extension = path.extension();
+  return extension == ".json" || extension == ".yaml" || extension == ".yml";
+}
+
+std::vector<Setting> read_run_file(const fs::path& path) {
+  return path.extension() == ".json" ? read_json(path) : YamlFile(path).settings();
+}
+
+}  // namespace quadriga

@@ -1,0 +1,156 @@
+#include "quadriga/base/trainer_flags.h"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+namespace quadriga {
+namespace {
+
+using enum TrainerFlag::Answer;
+
+struct Row {
+  TrainerFlag::Answer answer;
+  // Words of the form NAME or NAME=IDLE=IDLE... A switch is a flag idle at true or at false.
+  const char* flags;
+  const char* reason;
+};
+
+constexpr auto kTable = std::to_array<Row>({
+    {kNoEffect,
+     "fp16=false bf16=false fp16_full_eval=false bf16_full_eval=false tf32=false fp16_opt_level=O1 "
+     "fp16_backend=auto half_precision_backend=auto",
+     "This build computes in fp32."},
+    {kNoEffect, "use_cpu=false no_cuda=false", "This build computes on the CPU; see --devices."},
+    {kNoEffect,
+     "per_device_eval_batch_size=8 per_gpu_eval_batch_size eval_accumulation_steps "
+     "gradient_checkpointing=false gradient_checkpointing_kwargs activation_checkpointing=false "
+     "activation_checkpointing_kwargs auto_find_batch_size=false torch_empty_cache_steps "
+     "low_cpu_mem_usage=false",
+     "Memory is bounded by --micro_batch_tokens."},
+    {kNoEffect,
+     "group_by_length=false length_column_name=length sortish_sampler=false "
+     "pad_to_max_length=false pad_to_multiple_of",
+     "Batches hold no padding."},
+    {kNoEffect,
+     "torch_compile=false torch_compile_backend torch_compile_mode torchdynamo jit_mode_eval=false "
+     "use_ipex=false use_liger_kernel=false liger_kernel_config attn_implementation",
+     "Quadriga runs its own fused kernels."},
+    {kNoEffect,
+     "dataloader_num_workers=0 dataloader_pin_memory=true dataloader_persistent_workers=false "
+     "dataloader_prefetch_factor dataloader_multiprocessing_context dataloader_in_order=true "
+     "preprocessing_num_workers overwrite_cache=false remove_unused_columns=true label_names "
+     "use_fast_tokenizer=true",
+     "Quadriga reads and tokenizes the files itself on each run."},
+    {kNoEffect,
+     "ddp_find_unused_parameters=false ddp_bucket_cap_mb ddp_broadcast_buffers=false "
+     "ddp_static_graph=false ddp_backend=gloo ddp_timeout=1800 xpu_backend _n_gpu=-1 "
+     "accelerator_config log_on_each_node=true save_on_each_node=false",
+     "Quadriga starts and joins its own workers; see --devices and --global_batch_size."},
+    {kNoEffect, "average_tokens_across_devices=true",
+     "A loss is always averaged over the whole step."},
+    {kNoEffect, "full_determinism=false", "A run is always repeatable."},
+    {kNoEffect,
+     "report_to=none run_name project=huggingface logging_dir trackio_space_id=trackio "
+     "trackio_bucket_id trackio_static_space_id",
+     "No tracker is told; the log is in trainer_state.json."},
+    {kNoEffect,
+     "log_level=passive log_level_replica=warning debug logging_nan_inf_filter=true "
+     "skip_memory_metrics=true include_tokens_per_second=false include_num_input_tokens_seen=no",
+     "There is one form of log, and the results always include speed and memory."},
+    {kNoEffect,
+     "prediction_loss_only=false eval_do_concat_batches=true eval_use_gather_object=false "
+     "batch_eval_metrics=false include_for_metrics include_inputs_for_metrics=false "
+     "use_legacy_prediction_loop=false",
+     "Evaluation always gives the loss and the task's metrics."},
+    {kNoEffect,
+     "save_safetensors=true save_only_model=false restore_callback_states_from_checkpoint=false "
+     "enable_jit_checkpoint=false",
+     "A checkpoint is always safetensors, with all that an exact resume needs."},
+    {kNoEffect,
+     "hub_model_id hub_strategy=every_save hub_token hub_private_repo=false hub_always_push=false "
+     "hub_revision push_to_hub_model_id push_to_hub_organization push_to_hub_token",
+     "Nothing is uploaded."},
+    {kNoEffect,
+     "fsdp_config fsdp_min_num_params=0 fsdp_transformer_layer_cls_to_wrap "
+     "tpu_metrics_debug=false ray_scope=last use_cache=false",
+     "This build lacks the feature being configured."},
+    {kNoEffect, "task_name=ner", "The tags come from the file; see --label_column_name."},
+    {kNoEffect, "trust_remote_code=false", "A checkpoint's code is never run."},
+
+    {kRefused,
+     "optim=adamw_torch=adamw_torch_fused=adamw_hf optim_args optim_target_modules adafactor=false",
+     "The optimiser is AdamW."},
+    {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
+    {kRefused,
+     "deepspeed fsdp sharded_ddp model_parallel=false mp_parameters parallelism_config tp_size=0=1 "
+     "strategy=auto=data pipeline_stages=1 offload device_memory",
+     "Every worker holds the whole model; --devices spreads the data over workers."},
+    {kRefused, "local_rank=-1=0", "Run the command once, with --nproc_per_node and no launcher."},
+    {kRefused, "tpu_num_cores use_mps_device=false", "This build computes on the CPU."},
+    {kRefused, "dtype=auto=float32 torch_dtype=auto=float32", "Weights are held in fp32."},
+    {kRefused,
+     "dataset_name dataset_config_name streaming=false data_dir validation_split_percentage",
+     "Data comes from files: --train_file, --validation_file and --test_file."},
+    {kRefused, "dataloader_drop_last=false", "No example is dropped to fill a batch."},
+    {kRefused, "train_sampling_strategy=random=group_by_length",
+     "Examples are shuffled by --data_seed."},
+    {kRefused, "ignore_data_skip=false",
+     "A resumed run always goes on from its place in the data."},
+    {kRefused, "label_all_tokens=false", "Only a word's first piece carries its tag."},
+    {kRefused,
+     "use_peft=false use_lora=false lora_r lora_alpha lora_dropout lora_target_modules "
+     "freeze_encoder=false freeze_embeds=false",
+     "Every weight of the model is trained."},
+    {kRefused, "neftune_noise_alpha", "No noise is added to embeddings."},
+    {kRefused, "config_name config_overrides", "The model's own config.json is used."},
+    {kRefused, "use_auth_token", "Give --token, or set HF_TOKEN."},
+    {kRefused, "push_to_hub=false", "Nothing is uploaded; upload --output_dir after the run."},
+    {kRefused,
+     "predict_with_generate=false generation_max_length generation_num_beams generation_config "
+     "num_beams past_index=-1",
+     "This build does not generate text."},
+});
+
+std::vector<TrainerFlag> expand_table() {
+  std::vector<TrainerFlag> flags;
+  for (const Row& row : kTable) {
+    std::istringstream words(row.flags);
+    for (std::string word; words >> word;) {
+      TrainerFlag flag{.answer = row.answer, .reason = row.reason};
+      std::istringstream parts(word);
+      std::getline(parts, flag.name, '=');
+      for (std::string value; std::getline(parts, value, '=');) flag.idle_values.push_back(value);
+      flags.push_back(std::move(flag));
+    }
+  }
+  return flags;
+}
+
+}  // namespace
+
+bool TrainerFlag::is_switch() const {
+  return !idle_values.empty() && (idle_values.front() == "true" || idle_values.front() == "false");
+}
+
+bool TrainerFlag::is_idle(const Setting& setting) const {
+  if (setting.form == Setting::Form::kNull) return true;
+  if (is_switch()) return setting.truth() == parse_truth(idle_values.front());
+  if (setting.words.empty()) return setting.form == Setting::Form::kList;
+  return std::ranges::all_of(setting.words, [&](const std::string& word) {
+    if (word.empty() || word == "{}" || std::ranges::count(idle_values, word) > 0) return true;
+    return idle_values.empty() && parse_truth(word) == false;
+  });
+}
+
+const std::vector<TrainerFlag>& trainer_flags() {
+  static const std::vector<TrainerFlag> kFlags = expand_table();
+  return kFlags;
+}
+
+const TrainerFlag* find_trainer_flag(const std::string& name) {
+  const auto found = std::ranges::find(trainer_flags(), name, &TrainerFlag::name);
+  return found == trainer_flags().end() ? nullptr : &*found;
+}
+
+}  // namespace quadriga

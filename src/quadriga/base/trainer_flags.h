@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quadriga/base/setting.h"
+
+namespace quadriga {
+
+// A flag of the Hugging Face Trainer, or of its example scripts, that no command declares.
+struct TrainerFlag {
+  enum class Answer : uint8_t { kNoEffect, kRefused };
+
+  std::string name;
+  // Values that ask for nothing beyond what happens anyway. Null and empty are such values too.
+  std::vector<std::string> idle_values;
+  Answer answer;            // to any other value
+  std::string_view reason;  // a sentence
+
+  bool is_switch() const;
+  bool is_idle(const Setting& setting) const;
+};
+
+// Flags that share a reason are adjacent.
+const std::vector<TrainerFlag>& trainer_flags();
+
+// Null if there is none.
+const TrainerFlag* find_trainer_flag(const std::string& name);
+
+}  // namespace quadriga
