@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace quadriga {
+
+struct Sentence {
+  std::vector<std::string> words;
+  std::vector<std::string> tags;  // one a word, none of them empty; no tags if unlabelled
+  int64_t line = 0;               // where it starts in its file, from 1
+};
+
+struct TaggedFormat {
+  // --text_column_name and --label_column_name: a JSON key; in a column file, a number from 1 or a
+  // name from the header or from CoNLL-U. Empty: inferred.
+  std::string text_column;
+  std::string label_column;
+  // --labels: the names of the integer tags 0, 1, ...
+  std::vector<std::string> labels;
+  // False also admits unlabelled input, and keeps empty sentences so that outputs match inputs.
+  bool tags_required = true;
+  // --file_format: one of tagged_file_formats().
+  std::string file_format = "auto";
+};
+
+struct TaggedFile {
+  std::vector<Sentence> sentences;
+  // One line for the log: the file, what was read, the columns taken, and what was skipped.
+  std::string account;
+};
+
+// auto, columns, jsonl, text
+const std::vector<std::string>& tagged_file_formats();
+
+// Reads CoNLL columns, JSON records or plain text, by the rules in docs/data-formats.md. A file
+// that is malformed, ambiguous or without a word is a UserError.
+TaggedFile read_tagged_text(const std::filesystem::path& path, const TaggedFormat& format);
+
+}  // namespace quadriga

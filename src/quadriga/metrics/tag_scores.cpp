@@ -1,0 +1,83 @@
+#include "quadriga/metrics/tag_scores.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "quadriga/base/strings.h"
+#include "quadriga/metrics/spans.h"
+
+namespace quadriga {
+namespace {
+
+double ratio(int64_t part, int64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::vector<Span> scored_spans(TagScheme scheme, const std::vector<std::string>& tags) {
+  if (scheme != TagScheme::plain) return find_spans(tags);
+  std::vector<Span> words;
+  for (size_t i = 0; i < tags.size(); ++i) {
+    if (tags[i] != "O") words.push_back({i, i + 1, tags[i]});
+  }
+  return words;
+}
+
+}  // namespace
+
+TagScores::Counts& TagScores::Counts::operator+=(const Counts& other) {
+  gold += other.gold;
+  predicted += other.predicted;
+  correct += other.correct;
+  return *this;
+}
+
+Score TagScores::Counts::score() const {
+  return {.precision = ratio(correct, predicted),
+          .recall = ratio(correct, gold),
+          .f1 = ratio(2 * correct, gold + predicted),
+          .support = gold};
+}
+
+void TagScores::add(const std::vector<std::string>& gold,
+                    const std::vector<std::string>& predicted) {
+  if (gold.size() != predicted.size()) {
+    throw std::invalid_argument(
+        cat("cannot score ", predicted.size(), " predicted tags against ", gold.size()));
+  }
+  words_ += std::ssize(gold);
+  for (size_t i = 0; i < gold.size(); ++i) correct_words_ += gold[i] == predicted[i] ? 1 : 0;
+
+  const std::vector<Span> gold_spans = scored_spans(scheme_, gold);
+  for (const Span& span : gold_spans) ++types_[std::string(span.type)].gold;
+  for (const Span& span : scored_spans(scheme_, predicted)) {
+    Counts& counts = types_[std::string(span.type)];
+    ++counts.predicted;
+    if (std::ranges::binary_search(gold_spans, span)) ++counts.correct;
+  }
+}
+
+void TagScores::merge(const TagScores& other) {
+  if (other.scheme_ != scheme_) {
+    throw std::invalid_argument(
+        cat("cannot merge ", name_of(other.scheme_), " scores into ", name_of(scheme_), " scores"));
+  }
+  words_ += other.words_;
+  correct_words_ += other.correct_words_;
+  for (const auto& [type, counts] : other.types_) types_[type] += counts;
+}
+
+Score TagScores::overall() const {
+  Counts total;
+  for (const auto& [type, counts] : types_) total += counts;
+  return total.score();
+}
+
+std::map<std::string, Score> TagScores::by_type() const {
+  std::map<std::string, Score> scores;
+  for (const auto& [type, counts] : types_) scores[type] = counts.score();
+  return scores;
+}
+
+double TagScores::accuracy() const { return ratio(correct_words_, words_); }
+
+}  // namespace quadriga
