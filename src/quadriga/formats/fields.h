@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Cells, and the names of columns and JSON keys. Names match in any case.
+namespace quadriga {
+
+// Without spaces, tabs and CRs at its ends.
+std::string_view trim(std::string_view text);
+// ASCII letters only.
+std::string lower_case(std::string_view text);
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// The position of `name`; an exact match comes first.
+std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view name);
+
+// The positions of the names that usually hold a sentence's words, or its tags. Only the likeliest
+// kind is returned (tokens before text; ner_tags before tags before pos_tags), so more than one
+// position means that the user must choose.
+std::vector<size_t> usual_word_fields(const std::vector<std::string>& names);
+std::vector<size_t> usual_tag_fields(const std::vector<std::string>& names);
+
+}  // namespace quadriga
