@@ -1,8 +1,10 @@
 #include "quadriga/base/run_file.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/files.h"
@@ -55,6 +57,27 @@ std::vector<Setting> read_json(const fs::path& path) {
   return settings;
 }
 
+// YAML::Load stops at the first document, and YAML::LoadAll never returns from a stray comma.
+bool has_second_document(const std::string& text) {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  struct Skip : YAML::EventHandler {
+    void OnDocumentStart(Mark) override {}
+    void OnDocumentEnd() override {}
+    void OnNull(Mark, YAML::anchor_t) override {}
+    void OnAlias(Mark, YAML::anchor_t) override {}
+    void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+    void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+  } skip;
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  parser.HandleNextDocument(skip);
+  return parser.HandleNextDocument(skip);
+}
+
 class YamlFile {
  public:
   explicit YamlFile(const fs::path& path) : name_(path.string()), text_(read_file(path)) {
@@ -63,10 +86,10 @@ class YamlFile {
   }
 
   std::vector<Setting> settings() const {
-    const std::vector<YAML::Node> documents = parse();
-    if (documents.size() != 1 || !documents.front().IsMap()) reject_shape(name_);
+    const YAML::Node root = parse();
+    if (!root.IsMap()) reject_shape(name_);
     std::vector<Setting> settings;
-    for (const auto& entry : documents.front()) {
+    for (const auto& entry : root) {
       if (!entry.first.IsScalar()) reject_shape(at(entry.first.Mark()));
       settings.push_back(setting(entry.first, entry.second));
     }
@@ -76,9 +99,10 @@ class YamlFile {
  private:
   std::string at(const YAML::Mark& mark) const { return cat(name_, ":", mark.line + 1); }
 
-  std::vector<YAML::Node> parse() const {
+  YAML::Node parse() const {
     try {
-      return YAML::LoadAll(text_);
+      if (has_second_document(text_)) reject_shape(name_);
+      return YAML::Load(text_);
     } catch (const YAML::Exception& error) {
       reject_syntax(at(error.mark), "not valid YAML: " + error.msg);
     }

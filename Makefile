@@ -1,0 +1,61 @@
+# Each target first installs what it lacks: Debian or Ubuntu packages, then .venv.
+#
+#   make build    build/quadriga
+#   make demo     fine-tune a small tagger and show its predictions
+#   make test     every test
+#   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
+#   make format   rewrite the sources in the project's style
+#   make bench    time Quadriga against the Hugging Face Trainer; BENCH_FLAGS=--help
+#
+# TORCH_PYTHON=/path/to/python builds against that Python's torch. Later makes remember it, until
+# one is given an empty TORCH_PYTHON=.
+
+VENV := .venv/bin
+TORCH_PYTHON ?= $(file < build/torch-python)
+JOBS ?= $(shell scripts/jobs.sh)
+PATHS ?= src cli tests bench
+
+CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h')
+LLVM = $(shell scripts/install.sh llvm-version)
+
+.PHONY: build demo test lint format bench configure packages lint-packages venv
+.NOTPARALLEL:
+
+build: configure
+	cmake --build build --parallel $(JOBS) --target quadriga
+
+demo: build
+	python3 examples/demo/demo.py build/quadriga build/demo
+
+test: configure venv
+	cmake --build build --parallel $(JOBS)
+	ctest --preset release
+	$(VENV)/pytest
+
+lint: configure lint-packages venv
+	@echo clang-format-$(LLVM) --dry-run --Werror ...
+	@clang-format-$(LLVM) --dry-run --Werror $(CXX_FILES)
+	$(VENV)/python -m scripts.include_order
+	shellcheck scripts/*.sh .ci/run
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	$(VENV)/python -m scripts.tidy --program clang-tidy-$(LLVM) --jobs $(JOBS) $(PATHS)
+
+format: lint-packages venv
+	@clang-format-$(LLVM) -i $(CXX_FILES)
+	$(VENV)/ruff check --select I --fix
+	$(VENV)/ruff format
+
+bench: build venv
+	$(VENV)/python -m bench.tagging $(BENCH_FLAGS)
+
+configure: packages $(if $(TORCH_PYTHON),,venv)
+	cmake --preset release $(if $(TORCH_PYTHON),-DQUADRIGA_PYTHON="$(TORCH_PYTHON)") $(CMAKE_FLAGS)
+	@echo "$(TORCH_PYTHON)" > build/torch-python
+
+packages lint-packages:
+	@scripts/install.sh $@
+
+venv: packages
+	@scripts/install.sh $@

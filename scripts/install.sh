@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Installs what the Makefile needs, and does nothing where that is already there.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+PACKAGES=(
+  g++ cmake ninja-build ccache mold pkg-config python3-venv ca-certificates
+  nlohmann-json3-dev libyaml-cpp-dev libicu-dev libpcre2-dev libcurl4-openssl-dev libxxhash-dev
+  libgloo-dev libgtest-dev libgmock-dev librapidcheck-dev
+)
+
+apt_get() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@")
+  if ((EUID == 0)); then
+    "${command[@]}"
+  elif command -v sudo >/dev/null; then
+    sudo "${command[@]}"
+  else
+    echo "error: packages are missing, and there is no sudo" >&2
+    echo "  Run as root: $0 $step" >&2
+    exit 1
+  fi
+}
+
+missing() {
+  local package
+  for package; do
+    if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed* ]]; then
+      echo "$package"
+    fi
+  done
+}
+
+# The newest that the distribution offers: each release is faster on LibTorch's headers.
+llvm_version() {
+  apt-cache pkgnames clang-tidy- | sed -n 's/^clang-tidy-\([0-9]*\)$/\1/p' | sort -n | tail -1
+}
+
+missing_for_build() { missing "${PACKAGES[@]}"; }
+missing_for_lint() { missing shellcheck {clang-format,clang-tidy}-"$(llvm_version)"; }
+
+# $1 is a function that lists the packages. It runs again once the package lists are fresh.
+install() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu: install the equivalents of ${PACKAGES[*]}" >&2
+  elif [[ -n $("$1") ]]; then
+    local wanted
+    apt_get update
+    mapfile -t wanted < <("$1")
+    apt_get install --no-install-recommends "${wanted[@]}"
+  fi
+}
+
+install_lint_packages() {
+  # Without package lists, an old LLVM that is installed would pass for the newest.
+  if command -v apt-get >/dev/null && [[ -z $(apt-get indextargets) ]]; then apt_get update; fi
+  install missing_for_lint
+}
+
+missing_python() { missing python3.11-venv; }
+
+# The pinned packages need Python 3.11, which on Ubuntu 22.04 is not python3.
+create_venv() {
+  if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    python3 -m venv .venv
+  else
+    install missing_python
+    python3.11 -m venv .venv
+  fi
+}
+
+# .venv/requirements.txt records the last installation that finished.
+install_venv() {
+  if cmp --silent requirements.txt .venv/requirements.txt; then return; fi
+  [[ -x .venv/bin/pip ]] || create_venv
+  .venv/bin/python -m pip install --disable-pip-version-check --requirement requirements.txt
+  cp requirements.txt .venv/requirements.txt
+}
+
+step=${1:-}
+case $step in
+  packages) install missing_for_build ;;
+  lint-packages) install_lint_packages ;;
+  venv) install_venv ;;
+  llvm-version) llvm_version ;;
+  *)
+    echo "usage: $0 packages | lint-packages | venv | llvm-version" >&2
+    exit 2
+    ;;
+esac
