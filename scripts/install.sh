@@ -9,6 +9,9 @@ PACKAGES=(
   libgloo-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 
+# Older releases lay out some C++20 differently.
+OLDEST_LLVM=19
+
 apt_get() {
   local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@")
   if ((EUID == 0)); then
@@ -55,6 +58,11 @@ install_lint_packages() {
   # Without package lists, an old LLVM that is installed would pass for the newest.
   if command -v apt-get >/dev/null && [[ -z $(apt-get indextargets) ]]; then apt_get update; fi
   install missing_for_lint
+  if [[ $(llvm_version) -lt $OLDEST_LLVM ]]; then
+    echo "error: lint needs clang-format and clang-tidy $OLDEST_LLVM or newer, from apt" >&2
+    echo "  Use Debian 12 or Ubuntu 24.04, or add LLVM's own apt repository." >&2
+    exit 1
+  fi
 }
 
 missing_python() { missing python3.11-venv; }
