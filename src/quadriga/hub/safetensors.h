@@ -15,7 +15,7 @@ namespace quadriga {
 
 using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
 
-// Writes from the tensors' own memory. One that is strided or on a device is copied, by itself.
+// Writes from the tensors' own memory. One that is strided or on a device is copied, in parts.
 void save_safetensors(const fs::path& path, const NamedTensors& tensors);
 
 // The tensors of one or more safetensors files. A header is checked whole when its file is added;
@@ -28,6 +28,7 @@ class TensorFiles {
   void add_file(const fs::path& path);
 
   std::vector<fs::path> paths() const;
+  std::string location() const;            // the paths in short, for a message
   std::vector<std::string> names() const;  // sorted
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const std::vector<int64_t>& shape(const std::string& name) const;

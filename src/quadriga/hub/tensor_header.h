@@ -25,6 +25,9 @@ struct StoredTensor {
 // Every tensor returned lies inside the file. Any damage is a UserError that names `path`.
 std::map<std::string, StoredTensor> read_tensor_header(const File& file, const fs::path& path);
 
+// The bytes that start a file. Here offsets count from the end of the header.
+std::string encode_tensor_header(const std::map<std::string, StoredTensor>& tensors);
+
 // The format's name for a type, such as "F32".
 std::string_view stored_type_name(c10::ScalarType type);
 

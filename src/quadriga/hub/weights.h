@@ -31,8 +31,8 @@ class Weights {
 
  private:
   std::optional<std::string> stored_name(const std::string& name) const;
-  void check_fit(const NamedTensors& destinations) const;
-  std::string location() const;
+  // The stored name for each destination, once all are known to fit.
+  std::vector<std::string> match(const NamedTensors& destinations) const;
 
   TensorFiles files_;
   std::string base_prefix_;

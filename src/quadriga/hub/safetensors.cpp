@@ -1,0 +1,153 @@
+#include "quadriga/hub/safetensors.h"
+
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/hub/model_files.h"
+
+namespace quadriga {
+namespace {
+
+bool is_plain_memory(const at::Tensor& tensor) { return tensor.is_cpu() && tensor.is_contiguous(); }
+
+// 8-bit floats mean nothing without the scales that are stored beside them.
+bool is_wide_float(at::ScalarType type) {
+  return c10::isFloatingType(type) && c10::elementSize(type) > 1;
+}
+
+void write_values(PendingFile& file, const at::Tensor& tensor) {
+  constexpr size_t kLargestCopy = 16 << 20;
+  if (is_plain_memory(tensor)) {
+    file.write({static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()});
+  } else if (tensor.nbytes() <= kLargestCopy) {
+    write_values(file, tensor.contiguous().cpu());
+  } else {
+    for (const at::Tensor& half : tensor.chunk(2)) write_values(file, half.squeeze(0));
+  }
+}
+
+}  // namespace
+
+void save_safetensors(const fs::path& path, const NamedTensors& tensors) {
+  // With the widest types first, every tensor is aligned.
+  NamedTensors ordered = tensors;
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& named) { return named.second.element_size(); });
+  std::map<std::string, StoredTensor> header;
+  int64_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    const auto bytes = static_cast<int64_t>(tensor.nbytes());
+    const StoredTensor stored{tensor.scalar_type(), tensor.sizes().vec(), offset, bytes};
+    if (!header.emplace(name, stored).second) {
+      throw std::invalid_argument(cat(path.string(), ": two tensors are named ", quote(name)));
+    }
+    offset += bytes;
+  }
+  PendingFile file(path);
+  file.write(encode_tensor_header(header));
+  for (const auto& [name, tensor] : ordered) write_values(file, tensor.detach());
+  file.commit();
+}
+
+TensorFiles TensorFiles::open_model(const fs::path& folder) {
+  const auto has_file = [&](const std::string& name) {
+    std::error_code ignored;
+    return fs::exists(folder / name, ignored);
+  };
+  TensorFiles files;
+  if (has_file(kWeightsFile)) {
+    files.add_file(folder / kWeightsFile);
+    return files;
+  }
+  if (!has_file(kShardIndexFile)) refuse_missing_weights(folder.string(), has_file);
+
+  const fs::path index = folder / kShardIndexFile;
+  const char* remedy = "Copy or download the model again, with all its shards.";
+  for (const auto& [shard, names] : read_shard_index(index)) {
+    if (!has_file(shard)) {
+      throw UserError(cat(index.string(), ": the shard ", quote(shard), " is absent"), remedy);
+    }
+    files.add_file(folder / shard);
+    for (const std::string& name : names) {
+      if (files.contains(name) && files.find(name).source == files.sources_.size() - 1) continue;
+      throw UserError(cat(index.string(), ": tensor ", quote(name), " is not in ", quote(shard)),
+                      remedy);
+    }
+  }
+  return files;
+}
+
+void TensorFiles::add_file(const fs::path& path) {
+  auto file = std::make_shared<const File>(File::open_input(path));
+  auto header = read_tensor_header(*file, path);
+  for (const auto& [name, stored] : header) {
+    if (!contains(name)) continue;
+    throw UserError(cat(path.string(), ": tensor ", quote(name), " is also in ",
+                        sources_[find(name).source].path.string()),
+                    "These files are not parts of one model. Download or save it again.");
+  }
+  for (auto& [name, stored] : header) {
+    tensors_.emplace(name, Entry{sources_.size(), std::move(stored)});
+  }
+  sources_.push_back({path, std::move(file)});
+}
+
+std::vector<fs::path> TensorFiles::paths() const {
+  std::vector<fs::path> paths;
+  paths.reserve(sources_.size());
+  for (const Source& source : sources_) paths.push_back(source.path);
+  return paths;
+}
+
+std::string TensorFiles::location() const {
+  if (sources_.empty()) return "an empty checkpoint";
+  const std::string first = sources_.front().path.string();
+  const int64_t others = std::ssize(sources_) - 1;
+  return others == 0 ? first : cat(first, " and ", counted(others, "other file"));
+}
+
+std::vector<std::string> TensorFiles::names() const {
+  std::vector<std::string> names;
+  names.reserve(tensors_.size());
+  for (const auto& [name, entry] : tensors_) names.push_back(name);
+  return names;
+}
+
+const std::vector<int64_t>& TensorFiles::shape(const std::string& name) const {
+  return find(name).stored.shape;
+}
+
+void TensorFiles::read_into(const std::string& name, const at::Tensor& destination) const {
+  const auto& [source, stored] = find(name);
+  const auto& [path, file] = sources_[source];
+  if (destination.sizes() != at::IntArrayRef(stored.shape)) {
+    throw UserError(cat(path.string(), ": tensor ", quote(name), " is ", shape_text(stored.shape),
+                        ", expected ", shape_text(destination.sizes())),
+                    "Use a checkpoint of the same model.");
+  }
+  const at::ScalarType type = destination.scalar_type();
+  if (type != stored.type && !(is_wide_float(type) && is_wide_float(stored.type))) {
+    throw UserError(cat(path.string(), ": tensor ", quote(name), " is ",
+                        stored_type_name(stored.type), ", expected ", stored_type_name(type)),
+                    "Use a checkpoint of the same model that is not quantised.");
+  }
+  const bool in_place = type == stored.type && is_plain_memory(destination);
+  const at::Tensor values = in_place ? destination : at::empty(stored.shape, stored.type);
+  file->read_at(stored.offset, values.data_ptr(), stored.bytes);
+  if (!in_place) destination.detach().copy_(values);
+}
+
+const TensorFiles::Entry& TensorFiles::find(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) {
+    throw UserError(cat(location(), ": found no tensor ", quote(name)),
+                    "Use a checkpoint of the same model.");
+  }
+  return found->second;
+}
+
+}  // namespace quadriga
