@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "quadriga/text/spec.h"
+
+namespace quadriga::tokenization {
+
+// Turns tokens into the strings that, joined, make the text.
+using Decoder = std::function<void(std::vector<std::string>&)>;
+
+Decoder make_decoder(const Spec& spec);
+
+}  // namespace quadriga::tokenization
