@@ -80,7 +80,7 @@ Columns tag_candidates(const ColumnSurvey& survey, size_t words) {
   const bool has_tag_name = !named.empty();
   std::erase_if(named, [&](size_t i) { return !usable(i); });
 
-  const Columns spans =
+  Columns spans =
       columns_where(survey, [&](size_t i) { return usable(i) && survey.holds_span_tags(i); });
   // CoNLL-2003 has syntactic chunks beside its entities.
   Columns entities = spans;
@@ -125,6 +125,12 @@ void check_first_row(const ColumnSurvey& survey, size_t tags) {
 }  // namespace
 
 ColumnChoice choose_columns(const ColumnSurvey& survey, const TaggedFormat& format) {
+  if (std::ranges::any_of(survey.columns, [&](const ColumnProfile& column) {
+        return survey.most(column.quoted);
+      })) {
+    refuse(survey, "expected bare words and tags, found cells in quotes",
+           "Quotes in a column file are text. Save the file without quoting.");
+  }
   ColumnChoice choice{.tags = find_column(survey, format.label_column)};
   if (!choice.tags && !format.label_column.empty() && format.tags_required) {
     refuse_name(survey, "--label_column_name", format.label_column);

@@ -16,11 +16,11 @@ Separator find_separator(const std::filesystem::path& path) {
     if (is_blank(text) || text.starts_with('#') || text.starts_with("-DOCSTART-")) continue;
     ++(text.find('\t') == std::string_view::npos ? without_tab : with_tab);
   }
-  return with_tab > 0 && with_tab >= without_tab ? Separator::tabs : Separator::spaces;
+  return with_tab > 0 && with_tab >= without_tab ? Separator::kTabs : Separator::kSpaces;
 }
 
 void split_cells(std::string_view line, Separator separator, std::vector<std::string_view>& cells) {
-  const bool spaces = separator == Separator::spaces;
+  const bool spaces = separator == Separator::kSpaces;
   const auto ends_cell = [spaces](char c) { return c == '\t' || (spaces && c == ' '); };
   cells.clear();
   while (!line.empty()) {

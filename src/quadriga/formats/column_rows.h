@@ -9,7 +9,7 @@
 
 namespace quadriga {
 
-enum class Separator : uint8_t { tabs, spaces };
+enum class Separator : uint8_t { kTabs, kSpaces };
 
 // Tabs, if at least half of the rows have one between two cells.
 Separator find_separator(const std::filesystem::path& path);
@@ -45,7 +45,7 @@ class RowReader {
   Row row_;
 };
 
-// Each tab ends a cell; with Separator::spaces, each run of spaces and tabs does.
+// Each tab ends a cell; with Separator::kSpaces, each run of spaces and tabs does.
 void split_cells(std::string_view line, Separator separator, std::vector<std::string_view>& cells);
 
 }  // namespace quadriga

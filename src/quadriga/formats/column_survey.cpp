@@ -17,7 +17,7 @@ const std::vector<std::string>& conllu_names() {
 // The names that a CoNLL-U Plus comment declares, if this is that comment.
 std::vector<std::string> declared_names(const Row& row) {
   std::vector<std::string_view> parts;
-  split_cells(row.text, Separator::spaces, parts);
+  split_cells(row.text, Separator::kSpaces, parts);
   if (parts.size() < 4 || parts[1] != "global.columns" || parts[2] != "=") return {};
   return {parts.begin() + 3, parts.end()};
 }
@@ -50,6 +50,7 @@ void count_cell(std::string_view cell, ColumnProfile& column) {
     ++column.compounds;
   } else {
     if (std::ranges::count(cell, ' ') >= 4) ++column.phrases;
+    if (cell.size() > 2 && cell.starts_with('"') && cell.ends_with('"')) ++column.quoted;
     const size_t mark = cell.find_last_of(",;|");
     if (mark != std::string_view::npos && is_span_tag(cell.substr(mark + 1))) ++column.joined;
   }

@@ -31,6 +31,7 @@ struct ColumnProfile {
   int64_t chunk_tags = 0;  // B-NP, I-VP, ...
   int64_t phrases = 0;     // of five words or more
   int64_t joined = 0;      // a word and a tag with a comma or the like between them
+  int64_t quoted = 0;      // "like this"
   int64_t repeats = 0;     // empty, or the same as in the sentence's previous row
   std::set<std::string, std::less<>> values;  // the first kMostValues distinct ones
 };

@@ -39,24 +39,24 @@ std::optional<Json> JsonReader::next() {
 bool JsonReader::find_record() {
   while (skip_space()) {
     const char next = rest_.front();
-    if (place_ == Place::end) refuse("nothing after the array");
-    if (next == '{' && place_ != Place::after_record) {
-      const bool in_array = place_ == Place::after_bracket || place_ == Place::after_comma;
-      place_ = in_array ? Place::after_record : Place::between_lines;
+    if (place_ == Place::kEnd) refuse("nothing after the array");
+    if (next == '{' && place_ != Place::kAfterRecord) {
+      const bool in_array = place_ == Place::kAfterBracket || place_ == Place::kAfterComma;
+      place_ = in_array ? Place::kAfterRecord : Place::kBetweenLines;
       return true;
     }
-    if (next == '[' && place_ == Place::start) {
-      place_ = Place::after_bracket;
-    } else if (next == ',' && place_ == Place::after_record) {
-      place_ = Place::after_comma;
-    } else if (next == ']' && (place_ == Place::after_record || place_ == Place::after_bracket)) {
-      place_ = Place::end;
+    if (next == '[' && place_ == Place::kStart) {
+      place_ = Place::kAfterBracket;
+    } else if (next == ',' && place_ == Place::kAfterRecord) {
+      place_ = Place::kAfterComma;
+    } else if (next == ']' && (place_ == Place::kAfterRecord || place_ == Place::kAfterBracket)) {
+      place_ = Place::kEnd;
     } else {
-      refuse(place_ == Place::after_record ? "a comma or ]" : "a JSON object");
+      refuse(place_ == Place::kAfterRecord ? "a comma or ]" : "a JSON object");
     }
     rest_.remove_prefix(1);
   }
-  if (place_ != Place::start && place_ != Place::between_lines && place_ != Place::end) {
+  if (place_ != Place::kStart && place_ != Place::kBetweenLines && place_ != Place::kEnd) {
     refuse("the rest of the array");
   }
   return false;
@@ -121,7 +121,7 @@ bool starts_like_json(const std::filesystem::path& path) {
       if (kSpace.find((*line)[i]) == std::string_view::npos) start += (*line)[i];
     }
   }
-  return start.starts_with("{\"") || start == "[{\"" || start == "[[\"" || start == "{}{";
+  return start.starts_with(R"({")") || start == R"([{")" || start == R"([[")" || start == "{}{";
 }
 
 }  // namespace quadriga

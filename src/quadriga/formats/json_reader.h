@@ -27,12 +27,12 @@ class JsonReader {
 
  private:
   enum class Place : uint8_t {
-    start,
-    between_lines,
-    after_bracket,
-    after_record,
-    after_comma,
-    end
+    kStart,
+    kBetweenLines,
+    kAfterBracket,
+    kAfterRecord,
+    kAfterComma,
+    kEnd
   };
 
   bool find_record();
@@ -43,11 +43,11 @@ class JsonReader {
 
   LineReader lines_;
   std::string_view rest_;  // of the current line
-  Place place_ = Place::start;
+  Place place_ = Place::kStart;
   int64_t line_ = 0;
 };
 
-// Whether the file opens as an object or a list of objects does.
+// Whether the file opens with JSON rather than with a word that is a bracket.
 bool starts_like_json(const std::filesystem::path& path);
 
 }  // namespace quadriga

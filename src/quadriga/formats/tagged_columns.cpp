@@ -17,7 +17,7 @@ class SentenceBuilder {
       : survey_(survey),
         choice_(choice),
         indexed_(choice.words > 0 && choice.tags != 0 && survey.holds_numbers(0) &&
-                 survey.columns[0].integers > survey.columns[0].compounds) {
+                 survey.columns[0].integers >= survey.columns[0].compounds) {
     // With no blank lines in the file, only a column before the words can divide it.
     for (size_t i = 0; survey.sentences == 1 && i < choice.words; ++i) {
       if (i == choice.tags || survey.columns[i].filled == 0) continue;
@@ -60,60 +60,61 @@ class SentenceBuilder {
 
   // Tells `# a note` from the words of `#tea O` and `# SYM`.
   bool is_comment(const Row& row) const {
-    if (choice_.words > 0) return choice_.tags != 0 || row.cells.size() != survey_.width;
+    // Past the first column, a word's hash cannot start the line. Only the tag # can.
+    if (choice_.words > 0) {
+      return choice_.tags != 0 || survey_.holds_span_tags(0) || row.cells.size() != survey_.width;
+    }
     const std::string_view first = row.cell(0);
     if (first.starts_with("# ")) return true;
     const bool spaced = first.find(' ') != std::string_view::npos;
+    // In a file of wider rows, a lone #tea inside a sentence is a word that has lost its tag.
     if (row.cells.size() == 1) return survey_.width > 1 && (!in_sentence_ || spaced);
-    if (survey_.separator == Separator::tabs) return false;
-    if (row.cells.size() != survey_.width) return first == "#" || !in_sentence_;
+    const bool tabs = survey_.separator == Separator::kTabs;
+    if (!tabs && row.cells.size() != survey_.width) return first == "#" || !in_sentence_;
 
-    const size_t last = std::min(survey_.width, survey_.columns.size()) - 1;
-    const size_t column = choice_.tags.value_or(last);
+    // It has the shape of a row, so what stands in the tag's place decides.
+    const size_t column =
+        choice_.tags.value_or(std::min(survey_.width, survey_.columns.size()) - 1);
     const std::string_view tag = row.cell(column);
     if (is_span_tag(tag) || survey_.columns[column].values.contains(tag)) return false;
-    if (in_sentence_ && first != "#") return false;
-    return survey_.holds_span_tags(column) ||
-           std::ranges::any_of(tag, [](char c) { return c >= 'a' && c <= 'z'; });
+    const bool like_prose = std::ranges::any_of(tag, [](char c) { return c >= 'a' && c <= 'z'; });
+    if (survey_.holds_span_tags(column)) return like_prose || first == "#";
+    return !tabs && like_prose && (first == "#" || !in_sentence_);
   }
 
   void check(const Row& row) const {
     const bool has_word = !row.cell(choice_.words).empty();
-    const std::string_view tag = choice_.tags ? row.cell(*choice_.tags) : "";
-    const bool complete = has_word && (!choice_.tags || !tag.empty());
-    if (complete && (row.cells.size() == survey_.width || has_optional_cells(tag))) return;
-
-    const std::string found =
-        cat(counted(std::ssize(row.cells), "column"), " (", quote(row.text), ")");
-    const bool tabs = survey_.separator == Separator::tabs;
-    const std::string others =
-        cat(survey_.rows_of_width + 1 >= survey_.rows ? "Every other row has " : "Most rows have ",
-            survey_.width,
-            survey_.width == 1 ? ""
-            : tabs             ? ", with tabs between"
-                               : ", with spaces between",
-            ". ");
-    const std::string where = locate(survey_.path, row.line);
-    if (!complete) {
-      throw UserError(
-          cat(where, ": expected a word", choice_.tags ? " and a tag" : "", ", found ", found),
-          cat(others, "Add the ", has_word ? "tag" : "word", ", or remove the row."));
+    if (!has_word || (choice_.tags && row.cell(*choice_.tags).empty())) {
+      refuse(row, choice_.tags ? "a word and a tag" : "a word",
+             has_word ? "Add the tag, or remove the row." : "Add the word, or remove the row.");
     }
-    throw UserError(
-        cat(where, ": expected ", counted(static_cast<int64_t>(survey_.width), "column"),
-            ", found ", found),
-        cat(others,
-            tabs ? "Correct the row."
-                 : "Correct the row; a word with a space in it needs tabs between the columns."));
+    if (row.cells.size() != survey_.width && !differs_only_after_tag(row)) {
+      refuse(row, counted(static_cast<int64_t>(survey_.width), "column"),
+             survey_.separator == Separator::kTabs
+                 ? "Correct the row."
+                 : "Correct the row. A word can hold a space only if tabs divide the columns.");
+    }
   }
 
-  // Whether a row of unusual width only differs after the columns that matter. With spaces between
-  // columns, a word that holds a space would look the same.
-  bool has_optional_cells(std::string_view tag) const {
-    if (survey_.separator != Separator::tabs) return false;
-    if (!choice_.tags || !survey_.names.empty()) return true;
-    return is_span_tag(tag) ||
-           (!survey_.holds_span_tags(*choice_.tags) && *choice_.tags + 1 < survey_.width);
+  // Whether a row of unusual width has its word and tag in the usual places. With spaces between
+  // columns there is no telling, since a word that holds a space shifts the rest.
+  bool differs_only_after_tag(const Row& row) const {
+    if (survey_.separator != Separator::kTabs) return false;
+    if (!choice_.tags) return true;
+    const size_t tags = *choice_.tags;
+    if (survey_.holds_span_tags(tags)) return is_span_tag(row.cell(tags));
+    return tags + 1 < std::max(survey_.width, survey_.names.size());
+  }
+
+  [[noreturn]] void refuse(const Row& row, std::string_view expected, const char* remedy) const {
+    const bool alone =
+        row.cells.size() != survey_.width && survey_.rows_of_width + 1 >= survey_.rows;
+    const bool lacks_tabs = survey_.separator == Separator::kTabs && row.cells.size() == 1 &&
+                            row.text.find(' ') != std::string_view::npos;
+    throw UserError(cat(locate(survey_.path, row.line), ": expected ", expected, ", found ",
+                        counted(std::ssize(row.cells), "column"), " (", quote(row.text), ")"),
+                    cat(alone ? "Every other row has " : "Most rows have ", survey_.width,
+                        lacks_tabs ? ", divided by tabs. " : ". ", remedy));
   }
 
   bool numbering_restarts(const Row& row) {
@@ -148,7 +149,7 @@ class SentenceBuilder {
 TaggedReading read_tagged_columns(const ColumnSurvey& survey, const TaggedFormat& format) {
   if (survey.rows == 0) return {};
   const auto has_cr = [](const std::string& cell) { return cell.find('\r') != std::string::npos; };
-  if (survey.rows == 1 && std::ranges::any_of(survey.first_row, has_cr)) {
+  if (std::ranges::any_of(survey.first_row, has_cr)) {
     throw UserError(cat(locate(survey.path, survey.first_line),
                         ": expected LF or CRLF at the end of each row, found CR alone"),
                     "Save the file with Unix or Windows line ends.");

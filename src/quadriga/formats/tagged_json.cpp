@@ -11,6 +11,10 @@
 namespace quadriga {
 namespace {
 
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 // The key that holds the words, or the tags. Once found, it is the same for every record.
 struct Field {
   const char* holds;
@@ -104,24 +108,22 @@ class RecordParser {
   }
 
   std::vector<std::string> strings(const Json& list, const Field& field) const {
-    const auto refuse_value = [&](const char* verb, const Json& value) {
-      refuse(
-          cat("expected a list of ", field.holds, ", but ", quote(field.key), verb,
-              value.is_null()
-                  ? "null"
-                  : cat("the ", value.type_name(), " ",
-                        quote(value.is_string() ? value.get<std::string>() : value.dump()))),
-          cat("Write a list with one string a word, or name another key with ", field.flag, "."));
-    };
-    if (!list.is_array()) refuse_value(" is ", list);
+    if (!list.is_array()) refuse_value(field, " is ", list);
     std::vector<std::string> items;
     items.reserve(list.size());
     for (const Json& item : list) {
       // Any other number has lost its spelling.
-      if (!item.is_string() && !item.is_number_integer()) refuse_value(" holds ", item);
-      items.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+      if (!item.is_string() && !item.is_number_integer()) refuse_value(field, " holds ", item);
+      items.push_back(text_of(item));
     }
     return items;
+  }
+
+  [[noreturn]] void refuse_value(const Field& field, const char* verb, const Json& value) const {
+    const std::string found =
+        value.is_null() ? "null" : cat("the ", value.type_name(), " ", quote(text_of(value)));
+    refuse(cat("expected a list of ", field.holds, ", but ", quote(field.key), verb, found),
+           cat("Write a list with one string a word, or name another key with ", field.flag, "."));
   }
 
   const std::filesystem::path& path_;

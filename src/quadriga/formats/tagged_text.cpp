@@ -14,29 +14,30 @@
 namespace quadriga {
 namespace {
 
-enum class Look : uint8_t { columns, text, unclear };
+enum class Look : uint8_t { kColumns, kText, kUnclear };
 
 bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
 }
 
 Look look_of(const ColumnSurvey& survey) {
-  if (survey.rows == 0) return Look::text;
-  if (survey.separator == Separator::tabs) return Look::columns;
-  for (size_t i = 1; i < survey.columns.size(); ++i) {
-    if (survey.holds_span_tags(i)) return Look::columns;
+  if (survey.rows == 0) return Look::kText;
+  if (survey.separator == Separator::kTabs) return Look::kColumns;
+  // A lone line that starts with O may be verse.
+  for (size_t i = survey.rows == 1 ? 1 : 0; i < survey.columns.size(); ++i) {
+    if (survey.holds_span_tags(i)) return Look::kColumns;
   }
   // Sentences differ in length, and rows do not.
-  if (survey.rows == 1 || 5 * survey.rows_of_width < 4 * survey.rows) return Look::text;
+  if (survey.rows == 1 || 5 * survey.rows_of_width < 4 * survey.rows) return Look::kText;
   if (survey.width == 1) {
     // Long lines without spaces are sentences of a script that has none.
     constexpr int64_t kLongestMeanWord = 15;  // bytes
     const bool short_lines = survey.bytes <= kLongestMeanWord * survey.rows;
     const bool grouped = survey.sentences > 1 && survey.rows >= 2 * survey.sentences;
-    return short_lines && grouped ? Look::columns : Look::unclear;
+    return short_lines && grouped ? Look::kColumns : Look::kUnclear;
   }
   constexpr size_t kWidestUnindexed = 4;
-  return survey.width > kWidestUnindexed && !survey.holds_numbers(0) ? Look::text : Look::unclear;
+  return survey.width > kWidestUnindexed && !survey.holds_numbers(0) ? Look::kText : Look::kUnclear;
 }
 
 TaggedReading read_plain_text(const fs::path& path, const TaggedFormat& format) {
@@ -65,13 +66,14 @@ TaggedReading read_any_format(const fs::path& path, const TaggedFormat& format) 
   }
   const ColumnSurvey survey(path, format);
   const Look look = look_of(survey);
-  // Where tags are required, a few ragged rows are likelier than prose, and get the better message.
-  const bool may_be_tagged = look != Look::text || survey.columns.size() <= 3;
-  if (look == Look::columns || (format.tags_required && may_be_tagged) ||
+  // Where tags are required, short ragged lines are likelier to be faulty rows than prose.
+  const bool may_be_tagged =
+      look != Look::kText || survey.columns.size() <= 3 || !format.label_column.empty();
+  if (look == Look::kColumns || (format.tags_required && may_be_tagged) ||
       has_extension(path, {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".tsv"})) {
     return read_tagged_columns(survey, format);
   }
-  if (look == Look::text) return read_plain_text(path, format);
+  if (look == Look::kText) return read_plain_text(path, format);
   throw UserError(cat(locate(path, survey.first_line), ": cannot tell whether a line such as ",
                       quote(join(survey.first_row, " ")), " is a sentence or the row of one word"),
                   "Give --file_format text for one sentence a line, or --file_format columns for "

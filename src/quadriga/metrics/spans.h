@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,18 +9,18 @@ namespace quadriga {
 
 // A tag such as B-PER, taken apart.
 struct SpanTag {
-  enum class Role : uint8_t { outside, begin, inside, end, single, unprefixed };
+  enum class Role : uint8_t { kOutside, kBegin, kInside, kEnd, kSingle, kUnprefixed };
 
   // Prefixes are B, I or M, E or L, and S or U, in either case, before `-` or `_`. The capitals B,
   // I, M, E and S also stand alone, for the type "_". An empty tag is O. `type` points into `tag`.
   explicit SpanTag(std::string_view tag);
 
-  bool opens() const { return role == Role::begin || role == Role::single; }
-  bool closes() const { return role == Role::end || role == Role::single; }
+  bool opens() const { return role == Role::kBegin || role == Role::kSingle; }
+  bool closes() const { return role == Role::kEnd || role == Role::kSingle; }
   // Whether this tag extends the span that `previous` is in.
   bool continues(const SpanTag& previous) const;
 
-  Role role = Role::outside;
+  Role role = Role::kOutside;
   std::string_view type;
 };
 
@@ -31,7 +30,7 @@ struct Span {
   size_t end = 0;
   std::string_view type;
 
-  auto operator<=>(const Span&) const = default;
+  bool operator==(const Span&) const = default;
 };
 
 // The spans in order, as conlleval finds them: a tag that cannot continue a span starts one, so any

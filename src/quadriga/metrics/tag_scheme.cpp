@@ -14,7 +14,8 @@ using Role = SpanTag::Role;
 // The tag, or O if the scheme has no such tag.
 SpanTag within(TagScheme scheme, std::string_view text) {
   const SpanTag tag(text);
-  const bool foreign = tag.role == Role::unprefixed || (tag.closes() && scheme != TagScheme::bioes);
+  const bool foreign =
+      tag.role == Role::kUnprefixed || (tag.closes() && scheme != TagScheme::bioes);
   return foreign ? SpanTag("O") : tag;
 }
 
@@ -39,7 +40,7 @@ TagScheme scheme_named(std::string_view name) {
 void SchemeDetector::add(const std::vector<std::string>& tags) {
   for (const std::string& tag : tags) {
     const Role role = SpanTag(tag).role;
-    if (role != Role::outside) ++(role == Role::unprefixed ? unprefixed_tags_ : prefixed_tags_);
+    if (role != Role::kOutside) ++(role == Role::kUnprefixed ? unprefixed_tags_ : prefixed_tags_);
   }
   Span previous;
   for (const Span& span : find_spans(tags)) {
@@ -69,12 +70,12 @@ bool may_follow(TagScheme scheme, std::string_view previous, std::string_view ne
   const SpanTag to = within(scheme, next);
   switch (scheme) {
     case TagScheme::iob1:
-      return to.role != Role::begin || to.type == from.type;
+      return to.role != Role::kBegin || to.type == from.type;
     case TagScheme::iob2:
-      return to.role != Role::inside || to.continues(from);
+      return to.role != Role::kInside || to.continues(from);
     case TagScheme::bioes: {
-      const bool unfinished = from.role == Role::begin || from.role == Role::inside;
-      return unfinished ? to.continues(from) : to.role == Role::outside || to.opens();
+      const bool unfinished = from.role == Role::kBegin || from.role == Role::kInside;
+      return unfinished ? to.continues(from) : to.role == Role::kOutside || to.opens();
     }
     case TagScheme::plain:
     case TagScheme::io:

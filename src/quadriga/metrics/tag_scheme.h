@@ -8,6 +8,7 @@
 namespace quadriga {
 
 // How tags mark spans. `plain` tags mark none; `bioes` covers BILOU and BMES.
+// NOLINTNEXTLINE(readability-identifier-naming): the names that users type
 enum class TagScheme : uint8_t { plain, io, iob1, iob2, bioes };
 
 std::string name_of(TagScheme scheme);

@@ -52,7 +52,8 @@ void TagScores::add(const std::vector<std::string>& gold,
   for (const Span& span : scored_spans(scheme_, predicted)) {
     Counts& counts = types_[std::string(span.type)];
     ++counts.predicted;
-    if (std::ranges::binary_search(gold_spans, span)) ++counts.correct;
+    const auto match = std::ranges::lower_bound(gold_spans, span.begin, {}, &Span::begin);
+    if (match != gold_spans.end() && *match == span) ++counts.correct;
   }
 }
 
