@@ -2,8 +2,8 @@
 //
 // The request has "inputs", each a text, {"pair": [a, b]} or {"words": [...]}, and may have
 // "add_special_tokens", "threads", and "report": the names of what to print for each input, from
-// ids, type_ids, word_ids, offsets, decoded and decoded_plain. Offsets are printed flat, and count
-// characters, as Python does.
+// ids, type_ids, word_ids, offsets, decoded, decoded_plain and in_unicode_14 (of its first
+// character). Offsets are printed flat, and count characters, as Python does.
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -11,6 +11,7 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/json.h"
 #include "quadriga/base/threads.h"
+#include "quadriga/text/characters.h"
 #include "quadriga/text/tokenizer.h"
 #include "quadriga/text/utf8.h"
 
@@ -74,6 +75,9 @@ Json column(const std::string& name, const Tokenizer& tokenizer, const Input& in
   if (name == "type_ids") return encoding.type_ids;
   if (name == "word_ids") return encoding.word_ids;
   if (name == "offsets") return character_offsets(tokenizer, input, encoding);
+  if (name == "in_unicode_14") {
+    return tokenization::assigned_by(tokenization::character_at(input.texts[0], 0), 14);
+  }
   return tokenizer.decode(encoding.ids, name == "decoded_plain");
 }
 

@@ -1,7 +1,6 @@
 #include "quadriga/text/added_tokens.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
@@ -37,23 +36,24 @@ AddedTokens::AddedTokens(const std::vector<AddedToken>& tokens, const SubwordMod
             "do: ",
             join_some(moved)));
   }
-  in_input_ = make_matcher(false, normalizer);
-  in_normalized_ = make_matcher(true, normalizer);
+  AlignedText text;
+  for (auto& [id, token] : by_id_) {
+    if (!token.normalized || !normalizer) continue;
+    text.assign(token.content, {0, static_cast<uint32_t>(token.content.size())});
+    normalizer(text);
+    token.content = text.bytes;
+  }
+  in_input_ = make_matcher(false);
+  in_normalized_ = make_matcher(true);
 }
 
-AddedTokens::Matcher AddedTokens::make_matcher(bool normalized,
-                                               const Normalizer& normalizer) const {
+AddedTokens::Matcher AddedTokens::make_matcher(bool normalized) const {
   Matcher matcher;
-  std::deque<std::string> keys;
   std::vector<Trie::Entry> entries;
-  AlignedText text;
   for (const auto& [id, token] : by_id_) {
-    if (token.normalized != normalized) continue;
-    text.assign(token.content, {0, static_cast<uint32_t>(token.content.size())});
-    if (normalized && normalizer) normalizer(text);
-    if (text.bytes.empty()) continue;
-    matcher.first_bytes[static_cast<uint8_t>(text.bytes[0])] = true;
-    entries.push_back({keys.emplace_back(text.bytes), id});
+    if (token.normalized != normalized || token.content.empty()) continue;
+    matcher.first_bytes[static_cast<uint8_t>(token.content[0])] = true;
+    entries.push_back({token.content, id});
   }
   // Of tokens that normalise alike, the lowest id wins.
   std::ranges::reverse(entries);

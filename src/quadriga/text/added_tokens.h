@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -33,6 +34,7 @@ class AddedTokens {
               const Normalizer& normalizer);
 
   std::optional<int32_t> find(std::string_view content) const;
+  // The content is as it is matched and decoded: normalised, if the token is.
   const AddedToken* find(int32_t id) const;
   // The largest id + 1.
   int32_t id_limit() const { return by_id_.empty() ? 0 : by_id_.rbegin()->first + 1; }
@@ -48,7 +50,7 @@ class AddedTokens {
     std::array<bool, 256> first_bytes{};
   };
 
-  Matcher make_matcher(bool normalized, const Normalizer& normalizer) const;
+  Matcher make_matcher(bool normalized) const;
 
   std::map<int32_t, AddedToken> by_id_;
   std::map<std::string, int32_t, std::less<>> ids_;

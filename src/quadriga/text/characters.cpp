@@ -21,6 +21,19 @@ bool has(char32_t code, UProperty property) {
 // The category in Unicode 8: some characters have changed theirs since.
 uint32_t old_category(char32_t code) {
   switch (code) {
+    case 0x166D:
+    case 0x111C9:
+      return U_GC_PO_MASK;
+    case 0x1734:
+    case 0x1171E:
+      return U_GC_MN_MASK;
+    case 0x1CF2:
+    case 0x1CF3:
+    case 0xA9BD:
+      return U_GC_MC_MASK;
+    case 0x1885:
+    case 0x1886:
+      return U_GC_LO_MASK;
     default:
       return category(code);
   }
@@ -78,8 +91,8 @@ bool is_control(char32_t code) {
 bool is_nonspacing_mark(char32_t code) { return code >= 0x80 && had_category(code, U_GC_MN_MASK); }
 
 bool is_mark(char32_t code) {
-  return ((category(code) | old_category(code)) & U_GC_M_MASK) != 0 &&
-         assigned_by(code, kNormalFormVersion);
+  if (within(code, 0x1885, 0x1886)) return true;  // marks since Unicode 9
+  return (old_category(code) & U_GC_M_MASK) != 0 && assigned_by(code, kNormalFormVersion);
 }
 
 }  // namespace quadriga::tokenization

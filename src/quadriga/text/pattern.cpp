@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 
 #include "quadriga/base/error.h"
@@ -18,37 +19,46 @@ std::string describe(int error) {
   return reinterpret_cast<const char*>(message.data());
 }
 
-// Patterns are written for Oniguruma. This spells out the classes that PCRE2 fills differently, and
-// refuses the syntax that it would read differently.
+// Oniguruma's \s and \w, or their complements, spelt out. Any other item stands as it is.
+std::string spell_out(std::string_view item, bool in_class) {
+  std::string members;
+  if (item == R"(\s)" || item == R"(\S)") {
+    members = R"(\t-\r\x{85}\p{Z})";
+  } else if (item == R"(\w)" || item == R"(\W)") {
+    members = R"(Ⓐ-ⓩ🄰-🅉🅐-🅩🅰-🆉\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc})";
+    if (!in_class) members += "¹²³¼½¾";
+  } else {
+    return std::string(item);
+  }
+  return in_class ? members : cat(item[1] < 'a' ? "[^" : "[", members, "]");
+}
+
+// The syntax at the start of `rest`, if the two engines read it differently.
+std::string_view foreign_syntax(std::string_view rest, bool in_class) {
+  using List = std::initializer_list<std::string_view>;
+  const List inside = {R"(\h)", R"(\H)", R"(\S)", R"(\W)", "[", "&&"};
+  const List outside = {R"(\h)", R"(\H)", R"(\b)", R"(\B)", "(?m", "{,"};
+  for (const std::string_view syntax : in_class ? inside : outside) {
+    if (rest.starts_with(syntax)) return syntax;
+  }
+  // Possessive in PCRE2, but a repeat of a repeat in Oniguruma.
+  const size_t close = std::min(rest.find_first_not_of("0123456789,", 1), rest.size());
+  const bool repeated = !in_class && rest.starts_with('{') && rest.substr(close).starts_with("}+");
+  return repeated ? rest.substr(0, close + 2) : "";
+}
+
+// Patterns are written for Oniguruma.
 std::string translate(const Spec& spec) {
   std::string out;
   bool in_class = false;
   for (std::string_view rest = spec.text(); !rest.empty();) {
-    const std::string_view item = rest.substr(0, rest.front() == '\\' ? 2 : 1);
-    const auto refuse = [&](std::initializer_list<std::string_view> constructs) {
-      for (const std::string_view construct : constructs) {
-        if (!rest.starts_with(construct)) continue;
-        spec.refuse(cat(construct, in_class ? " in a character class" : " in a pattern"));
-      }
-    };
-    refuse({R"(\b)", R"(\B)", R"(\h)", R"(\H)"});
-    in_class ? refuse({"[", "&&", R"(\S)", R"(\W)"}) : refuse({"(?m", "{,"});
-    if (item == "{" && !out.ends_with("\\p") && !out.ends_with("\\P") && !out.ends_with("\\x") &&
-        !in_class && rest.find("}+") == rest.find('}') && rest.find('}') != std::string::npos) {
-      spec.refuse("{n,m}+ in a pattern");
+    if (const std::string_view syntax = foreign_syntax(rest, in_class); !syntax.empty()) {
+      spec.refuse(cat(syntax, in_class ? " in a character class" : " in a pattern"));
     }
-
-    const std::string members = item == R"(\s)" || item == R"(\S)" ? R"(\t-\r\x{85}\p{Z})"
-                                : item == R"(\w)" || item == R"(\W)"
-                                    ? R"(\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc})"
-                                    : "";
-    if (members.empty()) {
-      out += item;
-    } else if (in_class) {
-      out += members;
-    } else {
-      out += cat(item[1] < 'a' ? "[^" : "[", members, "]");
-    }
+    // A character, or an escape with the brace that opens its argument.
+    const bool has_argument = rest.starts_with(R"(\x{)");
+    const std::string_view item = rest.substr(0, has_argument ? 3 : rest.front() == '\\' ? 2 : 1);
+    out += spell_out(item, in_class);
     if (item == "[" || item == "]") in_class = item == "[";
     rest.remove_prefix(item.size());
   }

@@ -1,6 +1,7 @@
 #include "quadriga/text/post_processor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "quadriga/base/strings.h"
 #include "quadriga/text/byte_level.h"

@@ -16,6 +16,8 @@ struct Slot {
   std::optional<int> text;  // 0 or 1
   std::vector<int32_t> ids;
   int32_t type_id = 0;
+
+  bool operator==(const Slot&) const = default;
 };
 
 // Leaves the spaces at a byte-level token's ends out of its offsets.

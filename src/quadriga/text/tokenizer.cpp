@@ -1,6 +1,7 @@
 #include "quadriga/text/tokenizer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"

@@ -45,7 +45,8 @@ class Tokenizer {
     std::vector<int32_t> after;
   };
 
-  // From a model's folder, which holds tokenizer.json or vocab.txt.
+  // From a model's folder, which holds tokenizer.json or vocab.txt. Its config.json, if there is
+  // one, tells which class AutoTokenizer would use.
   static Tokenizer load(const std::filesystem::path& folder);
   // Every file of a model's folder that may belong to its tokenizer.
   static const std::vector<std::string>& file_names();
