@@ -66,6 +66,10 @@ TEST_F(WeightsTest, RefusesValuesThatAreNotFinite) {
   }
 }
 
+TEST_F(WeightsTest, AcceptsValuesWhoseSumOverflows) {
+  EXPECT_NO_THROW(checkpoint({{"w", filled(3e38)}}).load({{"w", filled(0)}}));
+}
+
 TEST_F(WeightsTest, TheFingerprintFollowsTheValues) {
   const std::string first = checkpoint({{"w", filled(1)}}).fingerprint();
   EXPECT_NE(checkpoint({{"w", filled(2)}}).fingerprint(), first);

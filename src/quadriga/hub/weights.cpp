@@ -1,6 +1,6 @@
 #include "quadriga/hub/weights.h"
 
-#include <ATen/ops/aminmax.h>
+#include <ATen/ops/isfinite.h>
 
 #include <array>
 #include <cmath>
@@ -20,11 +20,9 @@ constexpr size_t kNamesShown = 3;
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kOldEndings = {
     {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}}};
 
-// One pass and no temporary: a NaN anywhere makes both extremes NaN.
+// A sum takes one fast pass, and is finite unless a term is not or it overflows.
 bool is_finite(const at::Tensor& tensor) {
-  if (!tensor.is_floating_point() || tensor.numel() == 0) return true;
-  const auto [least, most] = at::aminmax(tensor.detach());
-  return std::isfinite(least.item<double>()) && std::isfinite(most.item<double>());
+  return std::isfinite(tensor.sum().item<double>()) || at::isfinite(tensor).all().item<bool>();
 }
 
 }  // namespace
@@ -95,7 +93,7 @@ void Weights::load(const NamedTensors& destinations) {
   for (size_t i = 0; i < names.size(); ++i) {
     const at::Tensor& destination = destinations[i].second;
     files_.read_into(names[i], destination);
-    if (!is_finite(destination)) {
+    if (!is_finite(destination.detach())) {
       throw UserError(
           cat(files_.location(), ": tensor ", quote(names[i]), " holds NaN or infinity, as ",
               stored_type_name(destination.scalar_type())),
