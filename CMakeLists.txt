@@ -9,6 +9,7 @@ include(cmake/dependencies.cmake)
 include(cmake/torch.cmake)
 
 add_subdirectory(src/quadriga)
+add_subdirectory(cli)
 if(QUADRIGA_TESTS)
   enable_testing()
   add_subdirectory(tests)

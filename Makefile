@@ -3,6 +3,7 @@
 #   make build    build/quadriga
 #   make demo     fine-tune a small tagger and show its predictions
 #   make test     every test
+#   make test-large   parity on full-size checkpoints, which `make test` leaves out
 #   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
 #   make format   rewrite the sources in the project's style
 #   make bench    time Quadriga against the Hugging Face Trainer; BENCH_FLAGS=--help
@@ -18,7 +19,7 @@ PATHS ?= src cli tests bench
 CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h')
 LLVM = $(shell scripts/install.sh llvm-version)
 
-.PHONY: build demo test lint format bench configure packages lint-packages venv
+.PHONY: build demo test test-large lint format bench configure packages lint-packages venv
 .NOTPARALLEL:
 
 build: configure
@@ -31,6 +32,9 @@ test: configure venv
 	cmake --build build --parallel $(JOBS)
 	ctest --preset release
 	$(VENV)/pytest
+
+test-large: build venv
+	$(VENV)/pytest -m large
 
 lint: configure lint-packages venv
 	@echo clang-format-$(LLVM) --dry-run --Werror ...

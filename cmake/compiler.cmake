@@ -3,10 +3,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# -fPIC for programs too, or they could not share the libraries' precompiled header.
+add_compile_options(-fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(QUADRIGA_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -6,6 +6,5 @@ find_package(CURL REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 # LibTorch holds Gloo's code, but not the Gloo headers that its own headers include.
 find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)

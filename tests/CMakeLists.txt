@@ -24,3 +24,12 @@ quadriga_tests(text quadriga_text)
 quadriga_tests(formats quadriga_formats)
 quadriga_tests(metrics quadriga_metrics)
 quadriga_tests(hub quadriga_hub)
+foreach(folder data kernels nn parallel tasks train)
+  quadriga_tests(${folder} quadriga_train)
+endforeach()
+
+# The kernels again, on the narrower instruction set, and the trainer on the plain twins.
+add_test(NAME kernels_avx2 COMMAND test_kernels)
+set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=avx2)
+add_test(NAME parallel_plain COMMAND test_parallel)
+set_tests_properties(parallel_plain PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)

@@ -3,7 +3,35 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.runs import Quadriga
+from tests.support.samples import sentences, small_model, write_conll
+
 
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("QUADRIGA_BUILD", Path(__file__).parents[1] / "build"))
+
+
+@pytest.fixture
+def quadriga(build, tmp_path):
+    return Quadriga(build / "quadriga", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def small_bert(tmp_path_factory):
+    """With dropout and without a head. Tests only read it."""
+    return small_model(tmp_path_factory.mktemp("small-bert"))
+
+
+@pytest.fixture
+def tagging(small_bert, tmp_path):
+    """The flags of a short run on 20 generated sentences, in steps of 4."""
+    return {
+        "task": "token-classification",
+        "model_name_or_path": small_bert,
+        "train_file": write_conll(tmp_path / "train.conll", sentences(20)),
+        "global_batch_size": 4,
+        "learning_rate": 3e-3,
+        "num_train_epochs": 2,
+        "logging_steps": 1,
+    }

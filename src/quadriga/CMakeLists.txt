@@ -1,17 +1,57 @@
-# One static library a folder, from every .cpp file in it.
+# One static library a folder, from every .cpp file in it but those for an instruction set.
 function(quadriga_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
+  list(FILTER sources EXCLUDE REGEX "_cpu\\.cpp$")
   add_library(quadriga_${name} STATIC ${sources})
   target_include_directories(quadriga_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(quadriga_${name} PUBLIC ${ARGN})
 endfunction()
 
+# A layer on LibTorch. They all share the precompiled header that the first one builds.
+function(quadriga_torch_layer name)
+  quadriga_layer(${name} ${ARGN})
+  target_precompile_headers(quadriga_${name} REUSE_FROM quadriga_data)
+endfunction()
+
+# The vector kernels, once for an instruction set. at::vec picks its types by these definitions.
+function(quadriga_vector_kernels isa)
+  file(GLOB sources CONFIGURE_DEPENDS kernels/*_cpu.cpp)
+  add_library(quadriga_${isa} OBJECT ${sources})
+  target_include_directories(quadriga_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(quadriga_${isa} PRIVATE torch::headers)
+  target_compile_definitions(quadriga_${isa} PRIVATE CPU_CAPABILITY=${isa} CPU_CAPABILITY_${isa})
+  target_compile_options(quadriga_${isa} PRIVATE -O3 -fno-math-errno -mfma -mf16c ${ARGN})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC 12 reports the deliberately undefined vectors in its own intrinsics.
+    target_compile_options(quadriga_${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+  target_precompile_headers(quadriga_${isa} PRIVATE
+    <ATen/core/Tensor.h> <ATen/cpu/vec/vec.h> <ATen/cpu/vec/functional.h>)
+  target_sources(quadriga_kernels PRIVATE $<TARGET_OBJECTS:quadriga_${isa}>)
+endfunction()
+
 quadriga_layer(base nlohmann_json::nlohmann_json Threads::Threads PkgConfig::XXHASH yaml-cpp)
 quadriga_layer(text quadriga_base ICU::uc PkgConfig::PCRE2)
-quadriga_layer(formats quadriga_base)
+quadriga_layer(formats quadriga_base ICU::uc)
 quadriga_layer(metrics quadriga_base)
 
+quadriga_layer(data quadriga_base torch::cpu)
+target_precompile_headers(quadriga_data PRIVATE precompiled.h)
+quadriga_torch_layer(device quadriga_data)
 quadriga_layer(hub quadriga_base CURL::libcurl torch::cpu)
+quadriga_torch_layer(kernels quadriga_data quadriga_hub)
+quadriga_torch_layer(nn quadriga_kernels)
+quadriga_torch_layer(optim quadriga_kernels)
+quadriga_torch_layer(parallel quadriga_nn quadriga_device)
+quadriga_torch_layer(models quadriga_nn)
+quadriga_torch_layer(tasks quadriga_models quadriga_text quadriga_formats quadriga_metrics)
+quadriga_torch_layer(train quadriga_tasks quadriga_parallel quadriga_optim)
+
+# at::parallel_for is inline OpenMP: without the flag it runs on one thread.
+set_source_files_properties(kernels/cpu.cpp PROPERTIES
+  COMPILE_OPTIONS -fopenmp SKIP_PRECOMPILE_HEADERS ON)
+target_link_options(quadriga_kernels INTERFACE -fopenmp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  quadriga_vector_kernels(AVX2 -mavx2)
+  quadriga_vector_kernels(AVX512 -mavx512f -mavx512bw -mavx512vl -mavx512dq)
+endif()

@@ -1,6 +1,6 @@
 #include "quadriga/hub/config.h"
 
-#include "tests/hub/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace quadriga {
 namespace {

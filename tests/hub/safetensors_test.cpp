@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "tests/hub/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace quadriga {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "tests/hub/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace quadriga {
 namespace {
@@ -58,9 +58,7 @@ TEST_F(WeightsTest, RefusesValuesThatAreNotFinite) {
       const at::Tensor values = filled(1, kSize);
       values[position].fill_(bad);
       Weights weights = checkpoint({{"w", values}});
-      EXPECT_THAT(user_error([&] {
-                    weights.load({{"w", filled(0, kSize)}});
-                  }),
+      EXPECT_THAT(user_error([&] { weights.load({{"w", filled(0, kSize)}}); }),
                   HasSubstr("\"w\" holds NaN or infinity"));
     }
   }

@@ -63,10 +63,10 @@ TEST(SchemeDetector, KnowsOtherSpellings) {
 // Over every sequence of four tags. Spans of two types have 153 layouts on four words.
 TEST(MayFollow, AdmitsEachLayoutOfSpansExactlyOnce) {
   const std::vector<std::pair<TagScheme, Tags>> schemes = {
-      {TagScheme::iob1, split("O B-X I-X B-Y I-Y")},
-      {TagScheme::iob2, split("O B-X I-X B-Y I-Y")},
-      {TagScheme::bioes, split("O B-X I-X E-X S-X B-Y I-Y E-Y S-Y")},
-      {TagScheme::bioes, split("O B-X M-X L-X U-X B-Y M-Y L-Y U-Y")}};
+      {TagScheme::kIob1, split("O B-X I-X B-Y I-Y")},
+      {TagScheme::kIob2, split("O B-X I-X B-Y I-Y")},
+      {TagScheme::kBioes, split("O B-X I-X E-X S-X B-Y I-Y E-Y S-Y")},
+      {TagScheme::kBioes, split("O B-X M-X L-X U-X B-Y M-Y L-Y U-Y")}};
   for (const auto& [scheme, all] : schemes) {
     std::multiset<std::string> layouts;
     const size_t n = all.size();
@@ -86,12 +86,12 @@ TEST(MayFollow, LeavesForeignTagsReachable) {
   for (const std::string& name : scheme_names()) {
     EXPECT_TRUE(is_legal(scheme_named(name), split("PER O S-X X-Y -"))) << name;
   }
-  EXPECT_TRUE(is_legal(TagScheme::iob2, split("E-X B-X E-X")));
-  EXPECT_TRUE(is_legal(TagScheme::io, split("B-X I-Y E-X")));
+  EXPECT_TRUE(is_legal(TagScheme::kIob2, split("E-X B-X E-X")));
+  EXPECT_TRUE(is_legal(TagScheme::kIo, split("B-X I-Y E-X")));
 }
 
 TEST(TagScores, PlainTagsAreScoredByWord) {
-  TagScores scores(TagScheme::plain);
+  TagScores scores(TagScheme::kPlain);
   scores.add(split("PER PER O ORG"), split("PER O O ORG"));
   EXPECT_DOUBLE_EQ(scores.overall().precision, 1);
   EXPECT_DOUBLE_EQ(scores.overall().recall, 2.0 / 3);
@@ -100,24 +100,24 @@ TEST(TagScores, PlainTagsAreScoredByWord) {
 }
 
 TEST(TagScores, AStrayUnprefixedTagCountsAgainstTheScore) {
-  TagScores scores(TagScheme::iob2);
+  TagScores scores(TagScheme::kIob2);
   scores.add(split("B-X ORG ORG"), split("B-X O O"));
   EXPECT_EQ(scores.by_type().at("ORG").support, 1);
   EXPECT_DOUBLE_EQ(scores.overall().recall, 0.5);
 }
 
 TEST(TagScores, NothingScoresZeroAndMisuseThrows) {
-  TagScores scores(TagScheme::iob2);
+  TagScores scores(TagScheme::kIob2);
   EXPECT_EQ(scores.overall().f1, 0);
   EXPECT_EQ(scores.accuracy(), 0);
   EXPECT_THROW(scores.add({"O"}, {}), std::invalid_argument);
-  EXPECT_THROW(scores.merge(TagScores(TagScheme::plain)), std::invalid_argument);
+  EXPECT_THROW(scores.merge(TagScores(TagScheme::kPlain)), std::invalid_argument);
 }
 
 TEST(TagScores, AnySplitMergesToTheWhole) {
   EXPECT_TRUE(rc::check([](const std::vector<bool>& sides) {
     const auto sentence = rc::gen::container<Tags>(5, rc::gen::elementOf(split("O B-X I-X I-Y")));
-    TagScores whole(TagScheme::iob2);
+    TagScores whole(TagScheme::kIob2);
     TagScores left = whole;
     TagScores right = whole;
     for (const bool side : sides) {

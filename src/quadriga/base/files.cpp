@@ -44,7 +44,7 @@ File::~File() {
 }
 
 int64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("measure");
   return status.st_size;
 }

@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\033[K";
 
-std::atomic<bool> muted = false;
+std::atomic<bool> is_muted = false;
+std::atomic<bool> is_plain = false;
 std::mutex mutex;
 std::string status_line;
 
@@ -27,17 +28,17 @@ size_t terminal_width() {
 }  // namespace
 
 void info(std::string_view line) {
-  if (muted) return;
+  if (is_muted) return;
   const std::scoped_lock lock(mutex);
   std::cerr << cat(status_line.empty() ? "" : kEraseLine, line, "\n", status_line);
 }
 
 void warning(std::string_view line) { info(cat("warning: ", line)); }
 
-bool interactive() { return ::isatty(STDERR_FILENO) != 0; }
+bool interactive() { return !is_plain && ::isatty(STDERR_FILENO) != 0; }
 
 void status(std::string_view line) {
-  if (muted || !interactive()) return;
+  if (is_muted || !interactive()) return;
   const std::scoped_lock lock(mutex);
   status_line = line.substr(0, terminal_width() - 1);  // a wrapped line cannot be erased
   std::cerr << cat(kEraseLine, status_line);
@@ -51,6 +52,8 @@ std::string bar(double share_done) {
   return cat("[", cells, "]");
 }
 
-void mute() { muted = true; }
+void set_muted(bool muted) { is_muted = muted; }
+
+void set_plain() { is_plain = true; }
 
 }  // namespace quadriga::log

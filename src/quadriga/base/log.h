@@ -19,7 +19,9 @@ void status(std::string_view line);
 // "[=====>    ]"
 std::string bar(double share_done);
 
-// Silences this process. Every worker but the first is silent.
-void mute();
+// Every worker but the first is silent.
+void set_muted(bool muted);
+// Treats a terminal as a log file.
+void set_plain();
 
 }  // namespace quadriga::log

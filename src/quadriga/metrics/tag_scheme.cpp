@@ -15,7 +15,7 @@ using Role = SpanTag::Role;
 SpanTag within(TagScheme scheme, std::string_view text) {
   const SpanTag tag(text);
   const bool foreign =
-      tag.role == Role::kUnprefixed || (tag.closes() && scheme != TagScheme::bioes);
+      tag.role == Role::kUnprefixed || (tag.closes() && scheme != TagScheme::kBioes);
   return foreign ? SpanTag("O") : tag;
 }
 
@@ -57,28 +57,28 @@ void SchemeDetector::add(const std::vector<std::string>& tags) {
 }
 
 TagScheme SchemeDetector::scheme() const {
-  if (prefixed_tags_ <= unprefixed_tags_) return TagScheme::plain;
+  if (prefixed_tags_ <= unprefixed_tags_) return TagScheme::kPlain;
   if (marked_starts_ > unmarked_starts_) {
-    return 2 * marked_ends_ > spans_ ? TagScheme::bioes : TagScheme::iob2;
+    return 2 * marked_ends_ > spans_ ? TagScheme::kBioes : TagScheme::kIob2;
   }
   // IOE lands on io, which forbids nothing and finds the same spans.
-  return needed_starts_ > marked_starts_ ? TagScheme::iob1 : TagScheme::io;
+  return needed_starts_ > marked_starts_ ? TagScheme::kIob1 : TagScheme::kIo;
 }
 
 bool may_follow(TagScheme scheme, std::string_view previous, std::string_view next) {
   const SpanTag from = within(scheme, previous);
   const SpanTag to = within(scheme, next);
   switch (scheme) {
-    case TagScheme::iob1:
+    case TagScheme::kIob1:
       return to.role != Role::kBegin || to.type == from.type;
-    case TagScheme::iob2:
+    case TagScheme::kIob2:
       return to.role != Role::kInside || to.continues(from);
-    case TagScheme::bioes: {
+    case TagScheme::kBioes: {
       const bool unfinished = from.role == Role::kBegin || from.role == Role::kInside;
       return unfinished ? to.continues(from) : to.role == Role::kOutside || to.opens();
     }
-    case TagScheme::plain:
-    case TagScheme::io:
+    case TagScheme::kPlain:
+    case TagScheme::kIo:
       break;
   }
   return true;

@@ -8,8 +8,7 @@
 namespace quadriga {
 
 // How tags mark spans. `plain` tags mark none; `bioes` covers BILOU and BMES.
-// NOLINTNEXTLINE(readability-identifier-naming): the names that users type
-enum class TagScheme : uint8_t { plain, io, iob1, iob2, bioes };
+enum class TagScheme : uint8_t { kPlain, kIo, kIob1, kIob2, kBioes };
 
 std::string name_of(TagScheme scheme);
 // An unknown name is a UserError.

@@ -14,7 +14,7 @@ double ratio(int64_t part, int64_t whole) {
 }
 
 std::vector<Span> scored_spans(TagScheme scheme, const std::vector<std::string>& tags) {
-  if (scheme != TagScheme::plain) return find_spans(tags);
+  if (scheme != TagScheme::kPlain) return find_spans(tags);
   std::vector<Span> words;
   for (size_t i = 0; i < tags.size(); ++i) {
     if (tags[i] != "O") words.push_back({i, i + 1, tags[i]});

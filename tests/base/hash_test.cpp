@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "tests/hub/scratch.h"
+#include "tests/support/scratch.h"
 
 namespace quadriga {
 namespace {

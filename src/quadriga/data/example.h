@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "quadriga/data/value.h"
+
+namespace quadriga {
+
+// The unit that is shuffled, counted, given to one worker, and answered once.
+struct Example {
+  int64_t id = 0;      // its place in the source's own order
+  int64_t tokens = 0;  // its share of the work, by which pieces are balanced
+  Value data;          // only the task looks inside
+};
+
+class ExampleSource {
+ public:
+  // Yields the examples of one pass, then nothing.
+  using Cursor = std::function<std::optional<Example>()>;
+
+  virtual ~ExampleSource() = default;
+
+  // A source need not know its length.
+  virtual std::optional<int64_t> size() const { return std::nullopt; }
+
+  // A pass in an order that depends on `shuffle_key` alone; without one, in the source's own order.
+  // The source outlives the cursor.
+  virtual Cursor open(std::optional<uint32_t> shuffle_key) const = 0;
+};
+
+// Examples held in memory.
+class ExampleList final : public ExampleSource {
+ public:
+  // The example's id is its place in the list.
+  void add(Value data, int64_t tokens);
+
+  std::optional<int64_t> size() const override { return std::ssize(examples_); }
+  Cursor open(std::optional<uint32_t> shuffle_key) const override;
+
+ private:
+  std::vector<Example> examples_;
+};
+
+}  // namespace quadriga

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "quadriga/data/value.h"
+
+namespace quadriga {
+
+// Where the sequences lie in one run of rows (tokens, or words) that holds no padding.
+struct Packing {
+  at::Tensor offsets;    // int64 [sequences + 1]
+  at::Tensor positions;  // int64 [rows]: the place within its sequence
+  at::Tensor slots;      // int64 [rows]: the place in a flattened [sequences, longest] grid
+  int64_t longest = 0;
+
+  // Built on the host. Every length is positive.
+  static Packing of(std::span<const int64_t> lengths);
+  static Packing from(const Value& value);
+  Value value() const;
+
+  int64_t sequences() const { return offsets.size(0) - 1; }
+
+  // For plain twins, which work on the grid and so never read a length back from the device.
+  at::Tensor to_grid(const at::Tensor& rows) const;    // [sequences, longest, ...], zeros between
+  at::Tensor from_grid(const at::Tensor& grid) const;  // [rows, ...]
+  at::Tensor grid_mask() const;                        // bool [sequences, longest]: real rows
+};
+
+// The dropout key of each token of a piece, int32 [tokens]. An example's tokens are consecutive,
+// and their keys follow from `step_key`, the example's id and their place in the example.
+class TokenKeys {
+ public:
+  explicit TokenKeys(uint32_t step_key) : step_key_(step_key) {}
+
+  void add_example(int64_t id, int64_t tokens);
+  at::Tensor tensor() const;
+
+ private:
+  uint32_t step_key_;
+  std::vector<int32_t> keys_;
+};
+
+}  // namespace quadriga

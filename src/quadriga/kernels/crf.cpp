@@ -1,0 +1,73 @@
+#include "quadriga/kernels/crf.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/where.h>
+
+#include "quadriga/kernels/autograd.h"
+
+namespace quadriga {
+
+at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
+                           const Packing& words, const CrfScores& scores) {
+  const at::Tensor& transitions = scores.transitions.value();
+  const at::Tensor grid = words.to_grid(emissions);  // [sentences, longest, labels]
+  const at::Tensor path = words.to_grid(tags);
+  const at::Tensor real = words.grid_mask();
+
+  const at::Tensor moves = path.slice(1, 0, -1) * transitions.size(0) + path.slice(1, 1);
+  const at::Tensor last = tags.index_select(0, words.offsets.slice(0, 1) - 1);
+  const at::Tensor gold = scores.start.value().index_select(0, path.select(1, 0)) +
+                          grid.gather(2, path.unsqueeze(2)).sum({1, 2}) +
+                          (transitions.take(moves) * real.slice(1, 1)).sum(1) +
+                          scores.end.value().index_select(0, last);
+
+  const std::vector<at::Tensor> columns = grid.unbind(1);
+  at::Tensor alpha = scores.start.value() + columns[0];
+  for (int64_t word = 1; word < words.longest; ++word) {
+    const at::Tensor next = (alpha.unsqueeze(2) + transitions).logsumexp(1) + columns[word];
+    alpha = at::where(real.select(1, word).unsqueeze(1), next, alpha);
+  }
+  return (alpha + scores.end.value()).logsumexp(1) - gold;
+}
+
+at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const Packing& words,
+                    const CrfScores& scores) {
+  using cpu::data;
+  if (!cpu::has_kernels_for(emissions)) return plain::crf_loss(emissions, tags, words, scores);
+  const int64_t labels = emissions.size(1);
+  const auto job = [=] {
+    return cpu::CrfLoss{words.sequences(),
+                        labels,
+                        data<int64_t>(words.offsets),
+                        data<int64_t>(tags),
+                        data(emissions),
+                        data(scores.start.value()),
+                        data(scores.transitions.value()),
+                        data(scores.end.value())};
+  };
+  const at::Tensor losses = emissions.new_empty({words.sequences()});
+  cpu::CrfLoss forward = job();
+  forward.losses = data(losses);
+  cpu::run(forward);
+
+  const std::vector inputs{emissions, scores.start.value(), scores.transitions.value(),
+                           scores.end.value()};
+  return with_backward(losses, inputs, [=](const at::Tensor& dlosses) {
+    const at::Tensor demissions = at::empty_like(emissions);
+    const at::Tensor sums =
+        emissions.new_zeros({cpu::chunks_of(words.sequences()), labels + 2, labels}, at::kDouble);
+    cpu::CrfLoss backward = job();
+    backward.dlosses = data(dlosses);
+    backward.demissions = data(demissions);
+    backward.sums = data<double>(sums);
+    cpu::run(backward);
+    const at::Tensor totals = sums.sum(0).to(at::kFloat);
+    scores.transitions.add_gradient(totals.narrow(0, 0, labels));
+    scores.start.add_gradient(totals.select(0, labels));
+    scores.end.add_gradient(totals.select(0, labels + 1));
+    return std::vector{demissions};
+  });
+}
+
+}  // namespace quadriga

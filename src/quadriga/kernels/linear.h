@@ -1,0 +1,50 @@
+#pragma once
+
+#include "quadriga/kernels/cpu.h"
+#include "quadriga/kernels/parameter.h"
+
+namespace quadriga {
+
+// x [tokens, in] times the transpose of weight [out, in], plus bias [out] if there is one.
+at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias = nullptr);
+
+namespace plain {
+at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias = nullptr);
+}
+
+namespace cpu {
+
+// Rows of `stride` floats, read as they are or transposed.
+struct Matrix {
+  const float* data;
+  int64_t stride;
+  bool transposed = false;
+
+  C10_ALWAYS_INLINE Matrix t() const { return {data, stride, !transposed}; }
+  C10_ALWAYS_INLINE Matrix from(int64_t row, int64_t column) const {
+    return {data + (transposed ? column * stride + row : row * stride + column), stride,
+            transposed};
+  }
+};
+
+// c [m, n] = a [m, k] x b [k, n], plus bias [n], or plus c itself if `accumulate`.
+//
+// LibTorch's own fp32 product is MKL's, which leaves AVX-512 unused on AMD processors, and the
+// oneDNN inside it is not exported. This one also sums each element in an order that depends on k
+// alone, so a token's activations are the same bits in any piece and on any number of threads.
+struct Product {
+  int64_t m, n, k;
+  Matrix a, b;
+  float* c;
+  int64_t c_stride;
+  bool accumulate = false;
+  const float* bias = nullptr;
+
+  template <Isa>
+  void run() const;
+  template <Isa>
+  void run_on_this_thread() const;
+};
+
+}  // namespace cpu
+}  // namespace quadriga

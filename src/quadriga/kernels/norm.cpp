@@ -1,0 +1,51 @@
+#include "quadriga/kernels/norm.h"
+
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/layer_norm.h>
+
+#include "quadriga/kernels/autograd.h"
+
+namespace quadriga {
+
+at::Tensor plain::residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
+                                Parameter& shift, double epsilon) {
+  at::Tensor sum = residual.bias != nullptr ? x.add(residual.bias->value()) : x;
+  sum = plain::dropout(sum, residual.dropout);
+  if (residual.skip.defined()) sum = sum.add(residual.skip);
+  return at::layer_norm(sum, {x.size(1)}, gain.value(), shift.value(), epsilon);
+}
+
+at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
+                         Parameter& shift, double epsilon) {
+  using cpu::data;
+  if (!cpu::has_kernels_for(x)) return plain::residual_norm(x, residual, gain, shift, epsilon);
+  const int64_t tokens = x.size(0);
+  const int64_t width = x.size(1);
+  Parameter* const bias = residual.bias;
+  const Dropout use = residual.dropout;
+
+  const at::Tensor standardised = at::empty_like(x);
+  const at::Tensor inverse_deviation = x.new_empty({tokens});
+  const at::Tensor y = at::empty_like(x);
+  cpu::run(cpu::NormForward{tokens, width, static_cast<float>(epsilon), use.mask(), data(x),
+                            data(value_of(bias)), data(residual.skip), data(gain.value()),
+                            data(shift.value()), data(standardised), data(inverse_deviation),
+                            data(y)});
+
+  const std::vector inputs{x, residual.skip, value_of(bias), gain.value(), shift.value()};
+  return with_backward(y, inputs, [=, &gain, &shift](const at::Tensor& dy) {
+    const at::Tensor dskip = at::empty_like(dy);
+    const at::Tensor dx = use.active() ? at::empty_like(dy) : dskip;
+    const at::Tensor sums = dy.new_zeros({cpu::chunks_of(tokens), 3, width});
+    cpu::run(cpu::NormBackward{tokens, width, use.mask(), data(dy), data(gain.value()),
+                               data(standardised), data(inverse_deviation), data(dskip), data(dx),
+                               data(sums)});
+    const at::Tensor totals = sums.sum(0);
+    gain.add_gradient(totals.select(0, 0));
+    shift.add_gradient(totals.select(0, 1));
+    if (bias != nullptr) bias->add_gradient(totals.select(0, 2));
+    return std::vector{dx, dskip};
+  });
+}
+
+}  // namespace quadriga

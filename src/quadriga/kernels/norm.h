@@ -1,0 +1,52 @@
+#pragma once
+
+#include "quadriga/kernels/dropout.h"
+#include "quadriga/kernels/parameter.h"
+
+namespace quadriga {
+
+// What may come between a linear layer and the norm after it. Each part is optional.
+struct Residual {
+  Parameter* bias = nullptr;  // [width]
+  Dropout dropout;
+  at::Tensor skip;  // [tokens, width]
+};
+
+// layer_norm(dropout(x + bias) + skip), for x [tokens, width].
+at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
+                         Parameter& shift, double epsilon);
+
+namespace plain {
+at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
+                         Parameter& shift, double epsilon);
+}
+
+namespace cpu {
+
+struct NormForward {
+  int64_t tokens, width;
+  float epsilon;
+  DropoutMask mask;
+  const float *x, *bias, *skip, *gain, *shift;
+  float* standardised;       // [tokens, width], before gain and shift
+  float* inverse_deviation;  // [tokens]
+  float* y;
+
+  template <Isa>
+  void run() const;
+};
+
+struct NormBackward {
+  int64_t tokens, width;
+  DropoutMask mask;
+  const float *dy, *gain, *standardised, *inverse_deviation;
+  float* dskip;
+  float* dx;    // may be dskip when nothing is dropped
+  float* sums;  // [chunks, 3, width], zeroed: for gain, shift and bias
+
+  template <Isa>
+  void run() const;
+};
+
+}  // namespace cpu
+}  // namespace quadriga

@@ -1,0 +1,83 @@
+#include <cmath>
+
+#include "quadriga/kernels/norm.h"
+#include "quadriga/kernels/vector.h"
+
+namespace quadriga::cpu {
+
+template <Isa>
+void NormForward::run() const {
+  const float share = 1.F / static_cast<float>(width);
+  parallel_rows(tokens, [&](int64_t, int64_t token) {
+    const int64_t row = token * width;
+    const RowDropout drop(mask, token);
+    float* const z = standardised + row;
+
+    Vec total(0.F);
+    each_vector(width, [&](Lanes lanes) {
+      Vec value = lanes.load(x + row);
+      if (bias != nullptr) value += lanes.load(bias);
+      value = drop(lanes, value);
+      if (skip != nullptr) value += lanes.load(skip + row);
+      lanes.store(z, value);
+      total += value;
+    });
+    const Vec mean(sum(total) * share);
+
+    Vec squares(0.F);
+    each_vector(width, [&](Lanes lanes) {
+      const Vec centred = lanes.fill(lanes.load(z) - mean, 0);
+      squares = fmadd(centred, centred, squares);
+    });
+    inverse_deviation[token] = 1 / sqrtf(sum(squares) * share + epsilon);
+
+    const Vec scale(inverse_deviation[token]);
+    each_vector(width, [&](Lanes lanes) {
+      const Vec value = (lanes.load(z) - mean) * scale;
+      lanes.store(z, value);
+      lanes.store(y + row, fmadd(value, lanes.load(gain), lanes.load(shift)));
+    });
+  });
+}
+template void NormForward::run<kIsa>() const;
+
+// With z the standardised row and dz = dy x gain, the gradient of the norm's input is
+// (dz - mean(dz) - z x mean(dz x z)) / deviation.
+template <Isa>
+void NormBackward::run() const {
+  const float share = 1.F / static_cast<float>(width);
+  parallel_rows(tokens, [&](int64_t chunk, int64_t token) {
+    const int64_t row = token * width;
+    float* const gain_sum = sums + chunk * 3 * width;
+    float* const shift_sum = gain_sum + width;
+    float* const bias_sum = shift_sum + width;
+
+    Vec total(0.F);
+    Vec projection(0.F);
+    each_vector(width, [&](Lanes lanes) {
+      const Vec gradient = lanes.load(dy + row);
+      const Vec z = lanes.load(standardised + row);
+      const Vec dz = gradient * lanes.load(gain);
+      total += dz;
+      projection = fmadd(dz, z, projection);
+      lanes.add_to(gain_sum, gradient * z);
+      lanes.add_to(shift_sum, gradient);
+    });
+    const Vec mean(sum(total) * share);
+    const Vec along(sum(projection) * share);
+
+    const Vec scale(inverse_deviation[token]);
+    const RowDropout drop(mask, token);
+    each_vector(width, [&](Lanes lanes) {
+      const Vec dz = lanes.load(dy + row) * lanes.load(gain);
+      const Vec dsum = (dz - mean - lanes.load(standardised + row) * along) * scale;
+      const Vec dinput = drop(lanes, dsum);
+      lanes.store(dskip + row, dsum);
+      lanes.store(dx + row, dinput);
+      lanes.add_to(bias_sum, dinput);
+    });
+  });
+}
+template void NormBackward::run<kIsa>() const;
+
+}  // namespace quadriga::cpu

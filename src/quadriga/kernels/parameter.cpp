@@ -1,0 +1,56 @@
+#include "quadriga/kernels/parameter.h"
+
+#include <c10/util/accumulate.h>
+
+#include <utility>
+
+namespace quadriga {
+
+Parameter::Parameter(std::vector<Part> parts, Decay decay)
+    : parts_(std::move(parts)), shape_(parts_.front().shape), decay_(decay) {
+  for (size_t i = 1; i < parts_.size(); ++i) shape_[0] += parts_[i].shape[0];
+}
+
+int64_t Parameter::elements() const { return c10::multiply_integers(shape_); }
+
+NamedTensors Parameter::split(const at::Tensor& whole) const {
+  NamedTensors views;
+  int64_t row = 0;
+  for (const Part& part : parts_) {
+    views.emplace_back(part.name, whole.detach().narrow(0, row, part.shape[0]));
+    row += part.shape[0];
+  }
+  return views;
+}
+
+void Parameter::set_value(const at::Tensor& storage) {
+  value_ = storage.view(shape_).detach().requires_grad_(trained());
+}
+
+void Parameter::set_gradient_buffer(const at::Tensor& storage) {
+  gradient_ = storage.view(shape_);
+  has_gradient_ = false;
+  value_.requires_grad_(true);
+}
+
+bool Parameter::begin_gradient() { return std::exchange(has_gradient_, true); }
+
+void Parameter::add_gradient(const at::Tensor& gradient) {
+  if (!trained()) return;
+  if (begin_gradient()) {
+    gradient_.add_(gradient);
+  } else {
+    gradient_.copy_(gradient);
+  }
+}
+
+const at::Tensor& Parameter::gradient_or_zeros() {
+  if (!begin_gradient()) gradient_.zero_();
+  return gradient_;
+}
+
+void Parameter::collect_autograd() {
+  if (value_.grad().defined()) add_gradient(std::exchange(value_.mutable_grad(), at::Tensor()));
+}
+
+}  // namespace quadriga

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <string>
+#include <vector>
+
+#include "quadriga/hub/safetensors.h"
+
+namespace quadriga {
+
+// A weight, and the buffer that its gradient is summed in. It is declared by shape and gets its
+// storage later, so a model can be described before any memory is spent.
+//
+// The buffer is never cleared. It is marked empty between steps, and the first write replaces it.
+class Parameter {
+ public:
+  // A tensor under its Hugging Face name.
+  struct Part {
+    std::string name;
+    std::vector<int64_t> shape;
+  };
+  enum class Decay : uint8_t { kNo, kYes };
+
+  // Several parts are stacked by rows, as query, key and value are for their one product.
+  Parameter(std::vector<Part> parts, Decay decay);
+  Parameter(const Parameter&) = delete;
+  Parameter& operator=(const Parameter&) = delete;
+
+  const std::vector<Part>& parts() const { return parts_; }
+  const std::vector<int64_t>& shape() const { return shape_; }
+  int64_t elements() const;
+  bool decays() const { return decay_ == Decay::kYes; }
+
+  // Views of `whole`, a tensor of this parameter's shape, under the parts' names.
+  NamedTensors split(const at::Tensor& whole) const;
+
+  void set_value(const at::Tensor& storage);
+  const at::Tensor& value() const { return value_; }
+
+  // A parameter is trained once it has a gradient buffer. One that is not costs no backward work.
+  void set_gradient_buffer(const at::Tensor& storage);
+  bool trained() const { return gradient_.defined(); }
+
+  bool has_gradient() const { return has_gradient_; }
+  const at::Tensor& gradient() const { return gradient_; }
+  void forget_gradient() { has_gradient_ = false; }
+
+  void add_gradient(const at::Tensor& gradient);
+  // For a kernel that writes all of gradient() itself: whether it must add to what is there.
+  bool begin_gradient();
+  // For a kernel that adds to a part of it.
+  const at::Tensor& gradient_or_zeros();
+  // Takes over what autograd left in value().grad(), as it does for plain twins.
+  void collect_autograd();
+
+ private:
+  std::vector<Part> parts_;
+  std::vector<int64_t> shape_;
+  Decay decay_;
+  at::Tensor value_;
+  at::Tensor gradient_;
+  bool has_gradient_ = false;
+};
+
+// The value, or an undefined tensor for an absent parameter.
+inline at::Tensor value_of(const Parameter* parameter) {
+  return parameter != nullptr ? parameter->value() : at::Tensor();
+}
+
+}  // namespace quadriga

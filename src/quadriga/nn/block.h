@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "quadriga/data/value.h"
+#include "quadriga/kernels/parameter.h"
+
+namespace quadriga {
+
+struct PieceShape {
+  int64_t tokens = 0;
+  int64_t longest = 0;
+};
+
+struct Cost {
+  int64_t kept_elements = 0;  // activations held from forward until backward
+  int64_t multiply_adds = 0;  // in forward; backward takes twice as many
+};
+
+// One stage of a model: single-device maths on a packed state. The state starts as the piece that
+// the task collated. A block reads the entries it needs and writes its results. The last block
+// writes "loss", a map from each term's name to its sum over the piece.
+class Block {
+ public:
+  virtual ~Block() = default;
+
+  virtual void forward(Value& state) const = 0;
+  virtual Cost cost(const PieceShape& shape) const = 0;
+
+  const std::vector<std::shared_ptr<Parameter>>& parameters() const { return parameters_; }
+
+  // A tied weight is one Parameter, held by every block that uses it.
+  Parameter& hold(std::shared_ptr<Parameter> parameter) {
+    return *parameters_.emplace_back(std::move(parameter));
+  }
+  Parameter& declare(std::vector<Parameter::Part> parts, Parameter::Decay decay) {
+    return hold(std::make_shared<Parameter>(std::move(parts), decay));
+  }
+
+ private:
+  std::vector<std::shared_ptr<Parameter>> parameters_;
+};
+
+}  // namespace quadriga

@@ -1,0 +1,13 @@
+#pragma once
+
+// Precompiled once for every file that uses LibTorch. Files still include what they use.
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <span>
+#include <sstream>

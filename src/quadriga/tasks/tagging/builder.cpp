@@ -1,0 +1,227 @@
+#include "quadriga/tasks/tagging/builder.h"
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/hash.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/models/families.h"
+#include "quadriga/tasks/tagging/examples.h"
+#include "quadriga/tasks/tagging/head.h"
+#include "quadriga/tasks/tagging/options.h"
+#include "quadriga/tasks/tagging/task.h"
+
+namespace quadriga::tagging {
+namespace {
+
+const std::string kArchitectureSuffix = "ForTokenClassification";
+
+std::string fingerprint(const std::vector<Sentence>& sentences) {
+  Hasher hasher;
+  for (const Sentence& sentence : sentences) {
+    for (const std::string& word : sentence.words) hasher.add(word);
+    for (const std::string& tag : sentence.tags) hasher.add(tag);
+    hasher.add("");
+  }
+  return hasher.hex();
+}
+
+void keep_first(const SplitOptions& split, std::vector<Sentence>& sentences) {
+  if (!split.max_samples || *split.max_samples >= std::ssize(sentences)) return;
+  sentences.resize(*split.max_samples);
+  log::info(cat(split.file, ": using the first ", counted(*split.max_samples, "sentence")));
+}
+
+Weights open_weights(const fs::path& folder, const EncoderSpec& spec) {
+  TensorFiles files = TensorFiles::open_model(folder);
+  if (fs::exists(folder / kCrfFile)) files.add_file(folder / kCrfFile);
+  return {std::move(files), spec.names.prefix};
+}
+
+// The way from the user's files to a Job. All that can be refused is, before any weight is read.
+class Setup {
+ public:
+  Setup(const TaskInputs& inputs, const TaggingOptions& options)
+      : inputs_(inputs),
+        options_(options),
+        spec_(encoder_spec(ModelConfig::load(inputs.folders.model))),
+        pretrained_(inputs.folders),
+        weights_(open_weights(inputs.folders.model, spec_)),
+        crf_(options.uses_crf(pretrained_)),
+        windowing_(options.windowing(inputs.data, pretrained_, spec_.longest_sequence())),
+        train_(read(inputs.data.train, true)),
+        validation_(read(inputs.data.validation, true)),
+        test_(read(inputs.data.test, false)) {}
+
+  Job job() && {
+    const Labels labels(choose_labels(), choose_scheme());
+    log::info(cat(counted(labels.size(), "label"), " (", name_of(labels.scheme()),
+                  "): ", join_some(labels.names(), 20)));
+    // Only now, so that the labels are those of the whole file.
+    keep_first(inputs_.data.train, train_);
+    keep_first(inputs_.data.validation, validation_);
+    keep_first(inputs_.data.test, test_);
+    Job job;
+    if (training()) job.identity = identity(labels);
+
+    const SentenceEncoder encoder{pretrained_.tokenizer(), labels, windowing_, crf_,
+                                  inputs_.threads};
+    const auto examples = [&](const SplitOptions& split, std::vector<Sentence>& sentences) {
+      report_odd_tags(split.file, sentences, labels);
+      return split.file.empty()
+                 ? nullptr
+                 : encoder.encode(split.file, std::move(sentences), &sentences == &train_);
+    };
+    job.train = examples(inputs_.data.train, train_);
+    job.validation = examples(inputs_.data.validation, validation_);
+    job.test = examples(inputs_.data.test, test_);
+    job.model = load_model(labels);
+
+    if (pretrained_.tokenizer().needs_prefix_space()) {
+      pretrained_.set_tokenizer_setting("add_prefix_space", true);
+    }
+    TaggingTask::Settings settings{crf_, options_.return_logits,
+                                   options_.return_entity_level_metrics, config_changes(labels)};
+    job.task = std::make_unique<TaggingTask>(std::move(pretrained_), labels, std::move(settings));
+    return job;
+  }
+
+ private:
+  bool training() const { return !inputs_.data.train.file.empty(); }
+
+  std::vector<Sentence> read(const SplitOptions& split, bool tags_required) const {
+    if (split.file.empty()) return {};
+    TaggedFormat format = options_.format_of(split.file, inputs_.data, pretrained_);
+    format.tags_required = tags_required;
+    TaggedFile file = read_tagged_text(split.file, format);
+    log::info(file.account);
+    return std::move(file.sentences);
+  }
+
+  // Those of the checkpoint's head, if it has one for this task.
+  std::vector<std::string> head_labels() const {
+    const std::string architecture = architecture_of(pretrained_.config());
+    const auto shape = weights_.shape("classifier.weight");
+    if (!shape || shape->empty()) return {};
+    if (!architecture.empty() && !architecture.ends_with(kArchitectureSuffix)) return {};
+    const std::vector<std::string> named = pretrained_.config().labels();
+    return named.empty() ? unnamed_labels(shape->front()) : named;
+  }
+
+  std::vector<std::string> choose_labels() {
+    const std::string& model = inputs_.model.model_name_or_path;
+    const std::vector<std::string>& given = inputs_.data.labels;
+    std::vector<std::string> of_head = head_labels();
+    if (!training()) {
+      if (!of_head.empty()) return labels_for_head(of_head, given).value_or(of_head);
+      throw UserError(cat(model, " has no token-classification head"),
+                      "Train it first, with: quadriga train --task token-classification");
+    }
+    std::vector<std::string> wanted = labels_in(inputs_.data.train.file, train_, given);
+    if (auto kept = labels_for_head(of_head, wanted)) return *std::move(kept);
+    if (!of_head.empty() && !inputs_.model.ignore_mismatched_sizes) {
+      throw UserError(cat(model, " has a head for the labels ", join_some(of_head),
+                          ", and the data has ", join_some(wanted)),
+                      "Give --ignore_mismatched_sizes to train a new head.");
+    }
+    new_head_ = true;
+    return wanted;
+  }
+
+  TagScheme choose_scheme() const {
+    if (options_.tag_scheme != "auto") return scheme_named(options_.tag_scheme);
+    if (training()) return detect_scheme(train_);
+    const auto remembered = pretrained_.remembered<std::string>("tag_scheme", "");
+    if (!remembered.empty()) return scheme_named(remembered);
+    const std::vector<Sentence>& scored = validation_.empty() ? test_ : validation_;
+    const bool labelled = std::ranges::any_of(scored, [](auto& one) { return !one.tags.empty(); });
+    return labelled ? detect_scheme(scored) : detect_scheme({{.tags = head_labels()}});
+  }
+
+  Model load_model(const Labels& labels) {
+    Model model = make_encoder(spec_);
+    auto head = std::make_unique<Head>(spec_, labels.size(), crf_, options_.label_smoothing_factor);
+    const Head& added = *head;
+    model.blocks.push_back(std::move(head));
+    model.allocate(inputs_.device);
+
+    const bool stored_crf =
+        weights_.shape("crf.transitions") || pretrained_.remembered("crf", false);
+    if (crf_ && !stored_crf && !training()) {
+      throw UserError(cat("--crf: ", inputs_.model.model_name_or_path, " has no CRF"),
+                      "Leave the flag out, or train the model with it.");
+    }
+    const bool new_crf = new_head_ || !stored_crf;
+    if (new_head_) added.start_classifier(inputs_.seed);
+    if (new_crf) added.start_crf(inputs_.seed);
+
+    NamedTensors stored;
+    std::vector<std::string> fresh;
+    for (auto& [name, tensor] : model.tensors()) {
+      if ((new_head_ && Head::is_classifier_weight(name)) ||
+          (new_crf && Head::is_crf_weight(name))) {
+        fresh.push_back(name);
+      } else {
+        stored.emplace_back(name, tensor);
+      }
+    }
+    weights_.load(stored);
+    if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
+    report_unused(weights_);
+    return model;
+  }
+
+  Json remembered_settings(const Labels& labels) const {
+    return settings_to_remember(inputs_.data, windowing_, crf_, name_of(labels.scheme()));
+  }
+
+  Identity identity(const Labels& labels) const {
+    Identity parts = pretrained_.identity();
+    parts["starting weights"] = weights_.fingerprint();
+    parts["training data"] = fingerprint(train_);
+    parts["validation data"] = fingerprint(validation_);
+    parts["labels"] = Hasher().add(join(labels.names(), "\n")).hex();
+    const Json settings = remembered_settings(labels);
+    for (const char* name : {"crf", "tag_scheme", "max_seq_length", "stride"}) {
+      parts[cat("--", name)] = settings.at(name).dump();
+    }
+    return parts;
+  }
+
+  Json config_changes(const Labels& labels) const {
+    const std::string& stem = encoder_family(pretrained_.config()).class_stem;
+    Json changes{{"architectures", {stem + kArchitectureSuffix}},
+                 {"quadriga", remembered_settings(labels)}};
+    for (int64_t id = 0; id < labels.size(); ++id) {
+      changes["id2label"][cat(id)] = labels.names()[id];
+      changes["label2id"][labels.names()[id]] = id;
+    }
+    return changes;
+  }
+
+  const TaskInputs& inputs_;
+  const TaggingOptions& options_;
+  EncoderSpec spec_;
+  Pretrained pretrained_;
+  Weights weights_;
+  bool crf_;
+  Windowing windowing_;
+  std::vector<Sentence> train_, validation_, test_;
+  bool new_head_ = false;
+};
+
+class Builder final : public TaskBuilder {
+ public:
+  void declare(OptionSet& options) override { options_.declare(options); }
+  std::string architecture_suffix() const override { return kArchitectureSuffix; }
+  std::vector<std::string> extra_files() const override { return {kCrfFile}; }
+  Job build(const TaskInputs& inputs) const override { return Setup(inputs, options_).job(); }
+
+ private:
+  TaggingOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<TaskBuilder> make_builder() { return std::make_unique<Builder>(); }
+
+}  // namespace quadriga::tagging

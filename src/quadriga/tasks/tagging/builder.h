@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "quadriga/tasks/registry.h"
+
+namespace quadriga::tagging {
+
+std::unique_ptr<TaskBuilder> make_builder();
+
+}  // namespace quadriga::tagging

@@ -1,0 +1,135 @@
+#include "quadriga/tasks/tagging/examples.h"
+
+#include <algorithm>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/base/threads.h"
+
+namespace quadriga::tagging {
+namespace {
+
+struct Tokens {
+  std::vector<int32_t> ids;
+  std::vector<int32_t> firsts;  // of each word, and then the end
+  int64_t erased_words = 0;
+};
+
+// A word that the normaliser erases, such as a lone U+200B, still needs a row to carry its tag. It
+// gets the unknown token.
+Tokens tokenise(const Tokenizer& tokenizer, const Sentence& sentence, const std::string& file) {
+  const Encoding encoding = tokenizer.encode_words(sentence.words, {.add_special_tokens = false});
+  Tokens tokens;
+  size_t next = 0;
+  for (int32_t word = 0; word < std::ssize(sentence.words); ++word) {
+    tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
+    for (; next < encoding.ids.size() && encoding.word_ids[next] == word; ++next) {
+      tokens.ids.push_back(encoding.ids[next]);
+    }
+    if (std::ssize(tokens.ids) > tokens.firsts.back()) continue;
+    const std::optional<int32_t> unknown = tokenizer.unknown_id();
+    if (!unknown) {
+      throw UserError(cat(file, ":", sentence.line, ": the word ", quote(sentence.words[word]),
+                          " gives no token, and the tokenizer has no unknown token"),
+                      "Remove the word.");
+    }
+    tokens.ids.push_back(*unknown);
+    ++tokens.erased_words;
+  }
+  tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
+  return tokens;
+}
+
+// Where the training example that starts at word `begin` ends: before the last O that fits or, if
+// there is none in its second half, before the last word that fits.
+size_t end_of_part(const Sentence& sentence, const Tokens& tokens, size_t begin) {
+  const auto beyond = std::ranges::upper_bound(
+      tokens.firsts, tokens.firsts[begin] + SentenceEncoder::kMostTrainingTokens);
+  const size_t most = std::max<size_t>(beyond - tokens.firsts.begin() - 1, begin + 1);
+  if (most == sentence.words.size()) return most;
+  for (size_t end = most; end > (begin + most) / 2; --end) {
+    if (sentence.tags[end] == "O") return end;
+  }
+  return most;
+}
+
+template <class T>
+std::vector<T> take(std::vector<T>& items, size_t begin, size_t end) {
+  if (items.empty()) return {};
+  const auto first = std::make_move_iterator(items.begin());
+  return {first + static_cast<std::ptrdiff_t>(begin), first + static_cast<std::ptrdiff_t>(end)};
+}
+
+// Moves words [begin, end) out of `whole`.
+EncodedSentence encode_part(const SentenceEncoder& encoder, Sentence& whole, Tokens& tokens,
+                            size_t begin, size_t end) {
+  EncodedSentence part;
+  part.sentence = {take(whole.words, begin, end), take(whole.tags, begin, end), whole.line};
+  std::vector<int32_t> firsts = take(tokens.firsts, begin, end);
+  for (int32_t& first : firsts) first -= tokens.firsts[begin];
+  part.windows = cut_windows(take(tokens.ids, tokens.firsts[begin], tokens.firsts[end]), firsts,
+                             encoder.windowing);
+
+  const std::vector<std::string>& tags = part.sentence.tags;
+  for (int32_t word = 0; word < std::ssize(tags); ++word) {
+    if (const std::optional<int64_t> id = encoder.labels.id(tags[word])) {
+      part.loss_words.push_back(word);
+      part.loss_tags.push_back(static_cast<int32_t>(*id));
+    }
+  }
+  if (encoder.crf && part.loss_words.size() < tags.size()) part.loss_words = part.loss_tags = {};
+  return part;
+}
+
+}  // namespace
+
+std::unique_ptr<ExampleList> SentenceEncoder::encode(const std::string& file,
+                                                     std::vector<Sentence> sentences,
+                                                     bool for_training) const {
+  std::vector<std::vector<EncodedSentence>> parts(sentences.size());
+  std::vector<int64_t> erased(sentences.size());
+  for_each_index(sentences.size(), threads, [&](size_t index) {
+    Sentence sentence = std::move(sentences[index]);
+    Tokens tokens = tokenise(tokenizer, sentence, file);
+    erased[index] = tokens.erased_words;
+    if (std::ssize(tokens.ids) > kMostTokens) {
+      throw UserError(cat(file, ":", sentence.line, ": this sentence has ",
+                          counted(std::ssize(tokens.ids), "token"), "; the limit is ", kMostTokens),
+                      "Split it: a blank line, or a new record, ends a sentence.");
+    }
+    size_t begin = 0;
+    do {
+      const size_t end =
+          for_training ? end_of_part(sentence, tokens, begin) : sentence.words.size();
+      parts[index].push_back(encode_part(*this, sentence, tokens, begin, end));
+      begin = end;
+    } while (begin < sentence.words.size());
+  });
+
+  const auto shared_file = std::make_shared<const std::string>(file);
+  auto examples = std::make_unique<ExampleList>();
+  int64_t windowed = 0;
+  int64_t cut = 0;
+  int64_t erased_words = 0;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    windowed += parts[index].front().windows.lengths.size() > 1 ? 1 : 0;
+    cut += parts[index].size() > 1 ? 1 : 0;
+    erased_words += erased[index];
+    for (EncodedSentence& part : parts[index]) {
+      part.file = shared_file;
+      const int64_t tokens = std::ssize(part.windows.ids);
+      examples->add(Value::opaque(std::make_shared<const EncodedSentence>(std::move(part))),
+                    tokens);
+    }
+  }
+  const auto note = [&](int64_t count, const char* noun, const std::string& what) {
+    if (count > 0) log::info(cat(file, ": ", counted(count, noun), " ", what));
+  };
+  note(windowed, "long sentence", "will go through overlapping windows");
+  note(cut, "sentence", cat("of over ", kMostTrainingTokens, " tokens will train in parts"));
+  note(erased_words, "word", "that the tokenizer erases will be read as its unknown token");
+  return examples;
+}
+
+}  // namespace quadriga::tagging

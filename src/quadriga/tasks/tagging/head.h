@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "quadriga/kernels/crf.h"
+#include "quadriga/nn/encoder.h"
+#include "quadriga/nn/layers.h"
+
+namespace quadriga::tagging {
+
+// The loss's one term. It counts words under a linear head, and sentences under a CRF.
+inline const std::string kLossTerm = "tags";
+
+// A linear layer on each word's first token, and perhaps a CRF over the words.
+//
+// Reads "hidden", "word_rows" (int64 [words]) and, if any word is in the loss, "gold": its "words"
+// (places among the words), their "tags", and for a CRF their Packing into "sentences".
+// Leaves "logits" [words, labels], "loss", and the CRF's scores in "crf".
+class Head final : public Block {
+ public:
+  Head(const EncoderSpec& encoder, int64_t labels, bool crf, double label_smoothing);
+
+  void forward(Value& state) const override;
+  Cost cost(const PieceShape& shape) const override;
+
+  // Fresh values, as transformers and pytorch-crf draw them.
+  void start_classifier(int64_t seed) const;
+  void start_crf(int64_t seed) const;
+
+  static bool is_classifier_weight(const std::string& name) {
+    return name.starts_with("classifier.");
+  }
+  static bool is_crf_weight(const std::string& name) { return name.starts_with("crf."); }
+
+ private:
+  at::Tensor loss(const at::Tensor& logits, const Value& gold) const;
+
+  DropoutSite dropout_;
+  Linear classifier_;
+  std::optional<CrfScores> crf_;
+  double label_smoothing_;
+  double initial_deviation_;
+};
+
+}  // namespace quadriga::tagging

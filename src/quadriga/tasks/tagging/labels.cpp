@@ -1,0 +1,120 @@
+#include "quadriga/tasks/tagging/labels.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+
+namespace quadriga::tagging {
+namespace {
+
+constexpr size_t kMostLabels = 4096;
+
+// Each distinct tag, with the line of the first sentence that has it.
+std::map<std::string, int64_t> first_lines(const std::vector<Sentence>& sentences) {
+  std::map<std::string, int64_t> lines;
+  for (const Sentence& sentence : sentences) {
+    for (const std::string& tag : sentence.tags) lines.try_emplace(tag, sentence.line);
+  }
+  return lines;
+}
+
+auto order_of(std::string_view tag) {
+  return std::tuple(tag != "O", tag.size() > 2 && tag[1] == '-' ? tag.substr(2) : tag, tag);
+}
+
+bool is_well_formed(const std::vector<std::string>& tags, TagScheme scheme) {
+  std::string_view previous;
+  for (const std::string& tag : tags) {
+    if (!may_follow(scheme, previous, tag)) return false;
+    previous = tag;
+  }
+  return tags.empty() || may_follow(scheme, previous, {});
+}
+
+}  // namespace
+
+Labels::Labels(std::vector<std::string> names, TagScheme scheme)
+    : names_(std::move(names)), scheme_(scheme) {
+  for (const std::string& name : names_) {
+    if (!ids_.emplace(name, ids_.size()).second) {
+      throw UserError(cat("the label ", quote(name), " is listed twice"),
+                      "Give each label once, in --labels or in the model's id2label.");
+    }
+  }
+}
+
+std::optional<int64_t> Labels::id(const std::string& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> labels_in(const std::string& file, const std::vector<Sentence>& sentences,
+                                   const std::vector<std::string>& given) {
+  std::vector<std::string> found;
+  for (const auto& [tag, line] : first_lines(sentences)) {
+    if (!given.empty() && std::ranges::find(given, tag) == given.end()) {
+      throw UserError(cat(file, ":", line, ": this sentence has the tag ", quote(tag),
+                          ", which is not in --labels"),
+                      "Add it to --labels, or correct the tag.");
+    }
+    found.push_back(tag);
+  }
+  if (!given.empty()) return given;
+  if (found.size() < 2 || found.size() > kMostLabels) {
+    throw UserError(cat(file, ": expected from 2 to ", kMostLabels, " distinct tags, found ",
+                        found.size(), " (", join_some(found, 5), ")"),
+                    "If that is the wrong column, name the right one with --label_column_name.");
+  }
+  std::ranges::sort(found, {}, order_of);
+  return found;
+}
+
+std::vector<std::string> unnamed_labels(int64_t count) {
+  std::vector<std::string> names;
+  names.reserve(count);
+  for (int64_t id = 0; id < count; ++id) names.push_back(cat("LABEL_", id));
+  return names;
+}
+
+std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::string>& of_head,
+                                                        const std::vector<std::string>& wanted) {
+  const std::set<std::string> known(of_head.begin(), of_head.end());
+  if (std::ranges::all_of(wanted, [&](const auto& name) { return known.contains(name); })) {
+    return of_head;
+  }
+  if (of_head == unnamed_labels(std::ssize(wanted))) return wanted;
+  return std::nullopt;
+}
+
+TagScheme detect_scheme(const std::vector<Sentence>& sentences) {
+  SchemeDetector detector;
+  for (const Sentence& sentence : sentences) detector.add(sentence.tags);
+  return detector.scheme();
+}
+
+void report_odd_tags(const std::string& file, const std::vector<Sentence>& sentences,
+                     const Labels& labels) {
+  std::vector<std::string> unknown;
+  for (const auto& [tag, line] : first_lines(sentences)) {
+    if (!labels.id(tag)) unknown.push_back(cat(quote(tag), " (line ", line, ")"));
+  }
+  if (!unknown.empty()) {
+    log::warning(cat(file, " has tags that the model lacks: ", join_some(unknown),
+                     ". They count against the score, and are left out of the loss."));
+  }
+  std::vector<std::string> broken;
+  for (const Sentence& sentence : sentences) {
+    if (!is_well_formed(sentence.tags, labels.scheme())) broken.push_back(cat(sentence.line));
+  }
+  if (!broken.empty()) {
+    log::warning(cat(file, ": the tags of ", counted(std::ssize(broken), "sentence"), " break the ",
+                     name_of(labels.scheme()), " scheme (at line ", join_some(broken, 5),
+                     "). They are used as they are."));
+  }
+}
+
+}  // namespace quadriga::tagging

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quadriga/formats/tagged_text.h"
+#include "quadriga/metrics/tag_scheme.h"
+
+namespace quadriga::tagging {
+
+// The tags that a head can give, by id.
+class Labels {
+ public:
+  Labels(std::vector<std::string> names, TagScheme scheme);
+
+  const std::vector<std::string>& names() const { return names_; }
+  int64_t size() const { return std::ssize(names_); }
+  TagScheme scheme() const { return scheme_; }
+  std::optional<int64_t> id(const std::string& name) const;
+
+ private:
+  std::vector<std::string> names_;
+  TagScheme scheme_;
+  std::map<std::string, int64_t> ids_;
+};
+
+// The labels of a training file: `given` (--labels) if there are any, which must then cover the
+// file; otherwise its tags, O first and then by type.
+std::vector<std::string> labels_in(const std::string& file, const std::vector<Sentence>& sentences,
+                                   const std::vector<std::string>& given);
+
+// The labels under which a checkpoint's head can go on to learn `wanted`: its own, if they include
+// those, or `wanted`, if it has as many and never named them. Otherwise none.
+std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::string>& of_head,
+                                                        const std::vector<std::string>& wanted);
+
+// The names that transformers gives to the labels of a config that has none.
+std::vector<std::string> unnamed_labels(int64_t count);
+
+TagScheme detect_scheme(const std::vector<Sentence>& sentences);
+
+// Names the tags of `file` that the head cannot give, and counts the sequences that break the
+// scheme.
+void report_odd_tags(const std::string& file, const std::vector<Sentence>& sentences,
+                     const Labels& labels);
+
+}  // namespace quadriga::tagging

@@ -1,0 +1,101 @@
+#include "quadriga/tasks/tagging/options.h"
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/options.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/metrics/tag_scheme.h"
+
+namespace quadriga::tagging {
+namespace {
+
+int64_t frame_tokens(const Tokenizer::Frame& frame) {
+  return std::ssize(frame.before) + std::ssize(frame.after);
+}
+
+std::string extension_of(const std::string& file) { return fs::path(file).extension().string(); }
+
+}  // namespace
+
+void TaggingOptions::declare(OptionSet& options) {
+  std::vector<std::string> schemes = scheme_names();
+  schemes.insert(schemes.begin(), "auto");
+  options.add(
+      "crf", &crf,
+      "A CRF over the words, decoded within the tag scheme. Default: if the model has one.");
+  options.add("tag_scheme", &tag_scheme, "How tags mark spans.").choices(schemes);
+  options.add("file_format", &file_format, "The layout of the data files.")
+      .choices(tagged_file_formats());
+  options
+      .add("stride", &stride,
+           "Tokens that neighbouring windows share. Default: a quarter of a window.")
+      .at_least(0);
+  options
+      .add("label_smoothing_factor", &label_smoothing_factor,
+           "The share of each target that is spread over all labels. Not with a CRF.")
+      .at_least(0)
+      .below(1)
+      .affects_result();
+  options.add(
+      "return_entity_level_metrics", &return_entity_level_metrics,
+      "Also name the overall scores overall_f1 and so on. Scores by type are always given.");
+  options.add("return_logits", &return_logits,
+              "Add each word's score for each label to predictions.jsonl.");
+}
+
+bool TaggingOptions::uses_crf(const Pretrained& model) const {
+  const bool used = crf.value_or(model.remembered("crf", false));
+  if (used && label_smoothing_factor > 0) {
+    throw UserError("--label_smoothing_factor cannot be used with a CRF",
+                    "Leave it out, or give --no_crf.");
+  }
+  return used;
+}
+
+Windowing TaggingOptions::windowing(const DataOptions& data, const Pretrained& model,
+                                    int64_t positions) const {
+  const Tokenizer::Frame frame = model.tokenizer().frame();
+  const int64_t length =
+      data.max_seq_length.value_or(model.remembered("max_seq_length", positions));
+  const int64_t body = length - frame_tokens(frame);
+  if (body < 1 || length > positions) {
+    throw UserError(cat("--max_seq_length is ", length, ", and this model takes from ",
+                        frame_tokens(frame) + 1, " to ", positions, " tokens"),
+                    "Choose a length in that range. Longer sentences go through windows.");
+  }
+  const int64_t overlap =
+      stride.value_or(data.max_seq_length ? body / 4 : model.remembered("stride", body / 4));
+  if (overlap < 0 || overlap >= body) {
+    throw UserError(cat("--stride is ", overlap, ", and a window holds ", body, " tokens of text"),
+                    cat("Choose a stride below ", body, "."));
+  }
+  return {frame, body, overlap};
+}
+
+TaggedFormat TaggingOptions::format_of(const std::string& file, const DataOptions& data,
+                                       const Pretrained& model) const {
+  TaggedFormat format{data.text_column_name, data.label_column_name, data.labels, true,
+                      file_format};
+  if (!data.train.file.empty()) return format;
+  if (format.labels.empty()) format.labels = model.remembered("integer_tags", format.labels);
+  // Columns mean the same only in a file of the same kind.
+  if (model.remembered<std::string>("file_extension", "") == extension_of(file) &&
+      format.text_column.empty() && format.label_column.empty()) {
+    format.text_column = model.remembered<std::string>("text_column_name", "");
+    format.label_column = model.remembered<std::string>("label_column_name", "");
+  }
+  return format;
+}
+
+Json settings_to_remember(const DataOptions& data, const Windowing& windowing, bool crf,
+                          const std::string& tag_scheme) {
+  return {{"crf", crf},
+          {"tag_scheme", tag_scheme},
+          {"max_seq_length", windowing.body + frame_tokens(windowing.frame)},
+          {"stride", windowing.overlap},
+          {"file_extension", extension_of(data.train.file)},
+          {"text_column_name", data.text_column_name},
+          {"label_column_name", data.label_column_name},
+          {"integer_tags", data.labels}};
+}
+
+}  // namespace quadriga::tagging

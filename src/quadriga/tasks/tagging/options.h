@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "quadriga/formats/tagged_text.h"
+#include "quadriga/tasks/pretrained.h"
+#include "quadriga/tasks/tagging/windows.h"
+
+namespace quadriga::tagging {
+
+// Each setting that the user leaves out is the trained model's, and only then a default.
+struct TaggingOptions {
+  std::optional<bool> crf;
+  std::string tag_scheme = "auto";
+  std::string file_format = "auto";
+  std::optional<int64_t> stride;
+  double label_smoothing_factor = 0;
+  bool return_entity_level_metrics = false;
+  bool return_logits = false;
+
+  void declare(OptionSet& options);
+
+  bool uses_crf(const Pretrained& model) const;
+  Windowing windowing(const DataOptions& data, const Pretrained& model, int64_t positions) const;
+  TaggedFormat format_of(const std::string& file, const DataOptions& data,
+                         const Pretrained& model) const;
+};
+
+// What a model trained with these settings remembers of them.
+Json settings_to_remember(const DataOptions& data, const Windowing& windowing, bool crf,
+                          const std::string& tag_scheme);
+
+}  // namespace quadriga::tagging

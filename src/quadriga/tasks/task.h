@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "quadriga/base/files.h"
+#include "quadriga/base/json.h"
+#include "quadriga/data/example.h"
+#include "quadriga/nn/executor.h"
+#include "quadriga/nn/model.h"
+
+namespace quadriga {
+
+using Metrics = std::map<std::string, double>;
+
+// Scores outputs as they come, in input order.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  virtual void add(const Example& example, const Value& output) = 0;
+  // Under names without a prefix, such as "f1". Those that can choose the best model are there
+  // before the first example.
+  virtual Metrics metrics() const = 0;
+  // Lines for the user to read.
+  virtual std::vector<std::string> report() const = 0;
+};
+
+// All that the loop knows of a job. Tensors are built here and nowhere earlier, so an example may
+// hold anything.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  // What each term of the loss is divided by, as far as these examples go.
+  virtual Terms counts(std::span<const Example> examples) const = 0;
+
+  // The state that the first block reads, on the host. `step_key` is given in training only, and
+  // turns dropout on.
+  virtual Value collate(std::span<const Example> examples,
+                        std::optional<uint32_t> step_key) const = 0;
+
+  // One output for each example, from the last block's state.
+  virtual Value::List outputs(std::span<const Example> examples, const Value& state) const = 0;
+
+  virtual std::unique_ptr<Scorer> scorer() const = 0;
+  // A line of predictions.jsonl.
+  virtual Json record(const Example& example, const Value& output) const = 0;
+  // Where the example is in the user's data, for a message.
+  virtual std::string origin(const Example& example) const = 0;
+
+  // Writes the model so that transformers loads it. Every weight goes into a .safetensors file,
+  // under its own name.
+  virtual void save(const Model& model, const fs::path& folder) const = 0;
+  virtual std::vector<std::string> saved_files() const = 0;
+};
+
+// A hash or a value for each thing that decides a run's result, by a name that users would know.
+using Identity = std::map<std::string, std::string>;
+
+// A task with its model loaded and its data checked.
+struct Job {
+  std::unique_ptr<Task> task;
+  Model model;
+  std::unique_ptr<ExampleSource> train;  // each null if there is no such data
+  std::unique_ptr<ExampleSource> validation;
+  std::unique_ptr<ExampleSource> test;
+  Identity identity;
+  std::vector<fs::path> inputs;  // files and folders that the run must never replace
+};
+
+}  // namespace quadriga

@@ -1,0 +1,100 @@
+#include "quadriga/train/evaluation.h"
+
+#include <cmath>
+
+#include "quadriga/base/log.h"
+#include "quadriga/base/stopwatch.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/data/pieces.h"
+
+namespace quadriga {
+namespace {
+
+// Workers exchange outputs after about this many pieces each.
+constexpr int64_t kPiecesInRound = 4;
+
+std::vector<Example> read_round(const ExampleSource::Cursor& cursor, const Engine& engine) {
+  const int64_t wanted = engine.piece_tokens * engine.workers.size() * kPiecesInRound;
+  std::vector<Example> round;
+  // Stopping short of the limit leaves room to balance the pieces without adding one.
+  for (int64_t tokens = 0; tokens <= wanted * 7 / 8;) {
+    std::optional<Example> example = cursor();
+    if (!example) break;
+    tokens += std::max<int64_t>(example->tokens, 1);
+    round.push_back(std::move(*example));
+  }
+  return round;
+}
+
+// The output of each example of `round`. Adds each term of their loss to `sums`.
+Value::List run_round(const Engine& engine, std::span<const Example> round, Terms& sums) {
+  const auto cut = cut_step(round, engine.workers.size(), engine.piece_tokens);
+  Value::List mine;
+  for (const Piece& piece : cut[engine.workers.rank()]) {
+    const std::vector<Example> examples = examples_of(piece, round);
+    const Value state = engine.executor.infer(engine.task.collate(examples, std::nullopt));
+    mine.emplace_back(
+        Value::Map{{"outputs", engine.task.outputs(examples, state)}, {"loss", state.at("loss")}});
+  }
+
+  Value::List outputs(round.size());
+  const std::vector<Value> all = engine.workers.gather(mine);
+  for (size_t worker = 0; worker < cut.size(); ++worker) {
+    for (size_t number = 0; number < cut[worker].size(); ++number) {
+      const Piece& piece = cut[worker][number];
+      const Value& result = all[worker].as<Value::List>()[number];
+      const auto& given = result.at("outputs").as<Value::List>();
+      TORCH_CHECK(given.size() == piece.size(), "a task gave ", given.size(), " outputs for ",
+                  piece.size(), " examples");
+      for (size_t i = 0; i < piece.size(); ++i) outputs[piece[i]] = given[i];
+      for (const auto& [term, sum] : result.at("loss").as<Value::Map>()) {
+        sums[term] += sum.as<at::Tensor>().item<double>();
+      }
+    }
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Json Evaluation::json(const std::string& prefix) const {
+  Json result;
+  for (const auto& [name, value] : metrics) {
+    const bool is_count = name == "samples" || name.ends_with("_number");
+    result[cat(prefix, "_", name)] = is_count ? Json(std::llround(value)) : Json(value);
+  }
+  result[prefix + "_runtime"] = seconds;
+  result[prefix + "_samples_per_second"] = metrics.at("samples") / seconds;
+  return result;
+}
+
+Evaluation evaluate(const Engine& engine, const ExampleSource& source, const OutputSink& sink) {
+  const Stopwatch stopwatch;
+  const std::unique_ptr<Scorer> scorer = engine.task.scorer();
+  const ExampleSource::Cursor cursor = source.open(std::nullopt);
+  Terms sums;
+  Terms counts;
+  int64_t done = 0;
+  for (auto round = read_round(cursor, engine); !round.empty();
+       round = read_round(cursor, engine)) {
+    const Value::List outputs = run_round(engine, round, sums);
+    for (const auto& [term, count] : engine.task.counts(round)) counts[term] += count;
+    for (size_t i = 0; i < round.size(); ++i) {
+      scorer->add(round[i], outputs[i]);
+      if (sink) sink(round[i], outputs[i]);
+    }
+    done += std::ssize(round);
+    const auto total = static_cast<double>(source.size().value_or(done));
+    log::status(cat(log::bar(static_cast<double>(done) / total), " ", counted(done, "example")));
+  }
+  log::status("");
+
+  Evaluation result{scorer->metrics(), stopwatch.seconds(), scorer->report()};
+  result.metrics["samples"] = static_cast<double>(done);
+  for (const auto& [term, count] : counts) {
+    if (count > 0) result.metrics["loss"] += sums[term] / count;
+  }
+  return result;
+}
+
+}  // namespace quadriga

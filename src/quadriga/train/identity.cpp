@@ -1,0 +1,52 @@
+#include "quadriga/train/identity.h"
+
+#include <set>
+
+#include "quadriga/base/strings.h"
+
+namespace quadriga {
+
+std::vector<RunIdentity::Difference> RunIdentity::differences_from(
+    const RunIdentity& stored) const {
+  std::vector<Difference> found;
+  const auto compare = [&](const std::string& part, const std::string& was,
+                           const std::string& now) {
+    if (was == now) return;
+    const auto shown = [](const std::string& value) { return value.empty() ? "unset" : value; };
+    // The other parts are hashes.
+    const bool is_flag = part.starts_with("--");
+    found.push_back(
+        {part, is_flag ? cat(part, " (was ", shown(was), ", now ", shown(now), ")") : part});
+  };
+  // A part that only one side has is an option that a release added or dropped.
+  for (const auto& [part, now] : parts) {
+    if (stored.parts.contains(part)) compare(part, stored.parts.at(part), now);
+  }
+  if (!device_batch_size || device_batch_size != stored.device_batch_size) {
+    compare("--global_batch_size", cat(stored.global_batch_size), cat(global_batch_size));
+  }
+  return found;
+}
+
+std::string describe(const std::vector<RunIdentity::Difference>& differences) {
+  std::vector<std::string> texts;
+  texts.reserve(differences.size());
+  for (const auto& difference : differences) texts.push_back(difference.text);
+  return join(texts);
+}
+
+bool may_change_on_resume(const std::string& part) {
+  // The stored place in the data, the stored tensors or the best score would mean something else.
+  static const std::set<std::string> fixed_parts{"training data",
+                                                 "labels",
+                                                 "tokenizer",
+                                                 "--crf",
+                                                 "--seed",
+                                                 "--data_seed",
+                                                 "--global_batch_size",
+                                                 "--metric_for_best_model",
+                                                 "--greater_is_better"};
+  return !fixed_parts.contains(part);
+}
+
+}  // namespace quadriga

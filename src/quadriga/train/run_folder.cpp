@@ -1,0 +1,178 @@
+#include "quadriga/train/run_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/hash.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/train/manifest.h"
+
+namespace quadriga {
+namespace {
+
+constexpr const char* kStaging = ".quadriga-staging";
+
+// Moves the staged files into `target`, which exists. `last` is what makes a folder usable, so it
+// goes first and comes back last: a folder that is half old and half new does not open.
+void move_files(const fs::path& staging, const fs::path& target, const std::string& last) {
+  fs::remove(target / last);
+  const std::vector<fs::path> files{fs::directory_iterator(staging), {}};
+  for (const fs::path& file : files) {
+    if (file.filename() != last) fs::rename(file, target / file.filename());
+  }
+  sync_folder(target);
+  if (fs::exists(staging / last)) fs::rename(staging / last, target / last);
+  sync_folder(target);
+  fs::remove(staging);
+}
+
+// Whatever else the user keeps in the folder stays.
+void remove_checkpoint(const fs::path& folder) {
+  try {
+    Manifest::read(folder).remove_files(folder);
+  } catch (const UserError&) {
+    return;  // which of the files are ours is not known
+  }
+  fs::remove(folder / Manifest::kName);
+  std::error_code not_empty;
+  fs::remove(folder, not_empty);
+}
+
+}  // namespace
+
+void prepare_output_dir(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) {
+    throw UserError(cat("--output_dir: cannot write to ", folder.string(), ": ", error.message()),
+                    "Choose a folder that you can write to.");
+  }
+}
+
+RunFolder::RunFolder(OutputOptions options, RunIdentity run,
+                     const std::vector<std::string>& written_names,
+                     const std::vector<fs::path>& inputs, Communicator& workers)
+    : options_(std::move(options)),
+      folder_(options_.output_dir),
+      run_(std::move(run)),
+      workers_(workers) {
+  const Value decided = workers.on_first([&] {
+    prepare_output_dir(folder_);
+    // The kernel drops the lock with the process. A file system without locks is let through.
+    const File& lock = lock_.emplace(folder_, O_RDONLY | O_DIRECTORY);
+    if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw UserError(cat("another run is writing to ", folder_.string()),
+                      "Wait for it, or choose another --output_dir.");
+    }
+    plan_ = plan_takeover(options_, run_, written_names, inputs);
+    return Value::Map{{"from", plan_.resume_from.string()}, {"batch", plan_.global_batch_size}};
+  });
+  plan_.resume_from = decided.at("from").as<std::string>();
+  run_.global_batch_size = plan_.global_batch_size = decided.at("batch").as<int64_t>();
+}
+
+fs::path RunFolder::stage(const Write& write) const {
+  fs::path staging = folder_ / kStaging;
+  fs::remove_all(staging);  // left by a run that was killed
+  fs::create_directory(staging);
+  try {
+    write(staging);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(staging, ignored);
+    throw;
+  }
+  return staging;
+}
+
+void RunFolder::save_checkpoint(int64_t step, std::optional<int64_t> best_step,
+                                const Write& write) {
+  if (!workers_.is_first()) return;
+  const fs::path staging = stage([&](const fs::path& folder) {
+    write(folder);
+    Manifest manifest{run_};
+    manifest.add_files_of(folder);
+    manifest.write(folder);
+  });
+  const fs::path target = checkpoint_in(folder_, step);
+  if (plan_.stale.erase(step) > 0) remove_checkpoint(target);
+  if (fs::exists(target)) {
+    move_files(staging, target, Manifest::kName);
+  } else {
+    fs::rename(staging, target);
+  }
+  sync_folder(folder_);
+  log::info(cat("Saved ", target.string()));
+
+  plan_.own.insert(step);
+  drop_stale();
+  rotate(step, best_step);
+}
+
+void RunFolder::drop_stale() {
+  for (const int64_t step : std::exchange(plan_.stale, {})) {
+    remove_checkpoint(checkpoint_in(folder_, step));
+  }
+  // An earlier export stays until this run has its own, but no longer says that this run is done.
+  if (!Manifest::exists_in(folder_)) return;
+  Manifest exported = Manifest::read(folder_);
+  if (std::exchange(exported.finished, false)) exported.write(folder_);
+}
+
+void RunFolder::rotate(int64_t latest, std::optional<int64_t> best_step) {
+  if (options_.save_total_limit == 0) return;
+  for (const int64_t step : std::set(plan_.own)) {
+    if (std::ssize(plan_.own) <= options_.save_total_limit) break;
+    if (step == latest || step == best_step) continue;
+    remove_checkpoint(checkpoint_in(folder_, step));
+    plan_.own.erase(step);
+  }
+}
+
+fs::path RunFolder::whole_checkpoint(int64_t step) const {
+  const Value found = workers_.on_first([&] {
+    // A run that resumed from another folder left its earlier checkpoints there.
+    const bool is_here = plan_.own.contains(step) || plan_.resume_from.empty();
+    const fs::path checkpoint =
+        checkpoint_in(is_here ? folder_ : fs::canonical(plan_.resume_from).parent_path(), step);
+    Manifest::read(checkpoint).verify(checkpoint);
+    return checkpoint.string();
+  });
+  return found.as<std::string>();
+}
+
+void RunFolder::export_model(const Write& write) {
+  if (!workers_.is_first()) return;
+  const fs::path staging = stage(write);
+  Manifest fresh{run_};
+  fresh.add_files_of(staging);
+
+  // While files move, the manifest owns both the old and the new.
+  Manifest old = Manifest::exists_in(folder_) ? Manifest::read(folder_) : Manifest();
+  std::erase_if(old.files, [&](const auto& file) { return fresh.files.contains(file.first); });
+  Manifest both = fresh;
+  both.files.insert(old.files.begin(), old.files.end());
+  both.write(folder_);
+
+  move_files(staging, folder_, "config.json");
+  old.remove_files(folder_);
+  fresh.write(folder_);
+  drop_stale();
+  log::info(cat("Saved the model in ", folder_.string()));
+}
+
+void RunFolder::finish(const std::vector<std::string>& results) {
+  if (!workers_.is_first()) return;
+  Manifest manifest = Manifest::read(folder_);
+  for (const std::string& name : results) manifest.files[name] = hash_file(folder_ / name);
+  manifest.finished = true;
+  manifest.write(folder_);
+}
+
+}  // namespace quadriga

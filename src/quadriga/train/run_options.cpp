@@ -1,0 +1,102 @@
+#include "quadriga/train/run_options.h"
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/options.h"
+#include "quadriga/base/strings.h"
+
+namespace quadriga {
+namespace {
+
+// A stage of a run, with the names of its options.
+struct Stage {
+  Command command;
+  std::string file;
+  std::string word;  // in do_<word> and max_<word>_samples
+  std::string help;
+  SplitOptions& split;
+  std::optional<bool>& wanted;
+};
+
+std::vector<Stage> stages_of(RunOptions& run) {
+  std::vector<Stage> stages;
+  const auto add = [&](const Stage& stage) {
+    if (run.command == Command::kTrain || run.command == stage.command) stages.push_back(stage);
+  };
+  add({Command::kTrain, "train_file", "train", "Data to train on.", run.data.train, run.do_train});
+  add({Command::kEvaluate, "validation_file", "eval", "Labelled data to score.",
+       run.data.validation, run.do_eval});
+  add({Command::kPredict, "test_file", "predict", "Data to write predictions for, labelled or not.",
+       run.data.test, run.do_predict});
+  return stages;
+}
+
+}  // namespace
+
+void RunOptions::declare(OptionSet& options) {
+  options.group("Model");
+  model.declare(options);
+
+  options.group("Data");
+  for (const Stage& stage : stages_of(*this)) {
+    Option& file = options.add(stage.file, &stage.split.file, stage.help);
+    if (command != Command::kTrain) file.required();
+    options
+        .add(cat("max_", stage.word, "_samples"), &stage.split.max_samples,
+             "Use only its first examples.")
+        .at_least(1);
+    if (command != Command::kTrain) continue;
+    options.add("do_" + stage.word, &stage.wanted, "Whether to use it. Default: if it is given.");
+  }
+  data.declare(options);
+
+  options.group("Output");
+  Option& folder = options.add("output_dir", &output.output_dir, "The folder for the results.");
+  if (command != Command::kEvaluate) folder.required();
+  if (command == Command::kTrain) output.declare(options);
+  options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.");
+  tasks.declare(options);
+
+  if (command == Command::kTrain) trainer.declare(options);
+
+  options.group("Devices");
+  devices.declare(options);
+  options
+      .add("micro_batch_tokens", &micro_batch_tokens,
+           "The most tokens that go through the model at once. It sets the memory for activations, "
+           "and never changes the result. Default: from the model's size.")
+      .at_least(1)
+      .at_most(1 << 30);
+}
+
+void RunOptions::settle() {
+  if (command == Command::kTrain && !do_train) do_train = true;
+  const bool evaluates_in_training = trainer.cadence.eval_strategy != "no" && do_train == true;
+  bool has_work = false;
+  for (const Stage& stage : stages_of(*this)) {
+    std::string& file = stage.split.file;
+    if (stage.wanted == true && file.empty()) {
+      throw UserError(cat("--", stage.file, " is missing"),
+                      cat("Name the file, or give --do_", stage.word, " false."));
+    }
+    // As in the Trainer, evaluating during training implies --do_eval.
+    const bool implied = stage.command == Command::kEvaluate && evaluates_in_training;
+    if (stage.wanted == false && !file.empty() && !implied) {
+      log::info(cat("--", stage.file, " is not used: --do_", stage.word, " is false"));
+      file.clear();
+    }
+    if (file.empty()) continue;
+    File::open_input(file);  // before any download
+    has_work = true;
+  }
+  if (!has_work) {
+    throw UserError("there is nothing to do",
+                    "Give --train_file, --validation_file or --test_file.");
+  }
+  if (command != Command::kEvaluate && output.output_dir.empty()) {
+    throw UserError("--output_dir is empty", "Name a folder.");
+  }
+  if (do_train == true) trainer.check(!data.validation.file.empty());
+}
+
+}  // namespace quadriga

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "quadriga/device/devices.h"
+#include "quadriga/tasks/registry.h"
+#include "quadriga/train/options.h"
+#include "quadriga/train/takeover.h"
+
+namespace quadriga {
+
+enum class Command : uint8_t { kTrain, kEvaluate, kPredict };
+
+// Everything that a user can say to one command.
+struct RunOptions {
+  explicit RunOptions(Command given) : command(given) {}
+
+  Command command;
+  ModelOptions model;
+  DataOptions data;
+  std::optional<bool> do_train, do_eval, do_predict;
+  TaskRegistry tasks;
+  TrainerOptions trainer;
+  OutputOptions output;
+  DeviceOptions devices;
+  std::optional<int64_t> micro_batch_tokens;
+  bool disable_tqdm = false;
+
+  void declare(OptionSet& options);
+
+  // After parsing: drops the files of stages that are switched off, and refuses what cannot work as
+  // far as the options alone can tell.
+  void settle();
+};
+
+}  // namespace quadriga

@@ -1,0 +1,217 @@
+#include "quadriga/train/takeover.h"
+
+#include <charconv>
+#include <ranges>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/options.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/train/checkpoint.h"
+#include "quadriga/train/manifest.h"
+
+namespace quadriga {
+namespace {
+
+constexpr std::string_view kCheckpointPrefix = "checkpoint-";
+const std::string kElsewhere = "Choose another --output_dir";
+
+std::optional<int64_t> step_of(const fs::path& folder) {
+  const std::string name = folder.filename();
+  int64_t step = 0;
+  if (!name.starts_with(kCheckpointPrefix)) return std::nullopt;
+  std::from_chars(name.data() + kCheckpointPrefix.size(), name.data() + name.size(), step);
+  return name == cat(kCheckpointPrefix, step) ? std::optional(step) : std::nullopt;
+}
+
+std::string first_line(const std::exception& error) {
+  const std::string_view text = error.what();
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+class Survey {
+ public:
+  Survey(const OutputOptions& options, const RunIdentity& run, std::vector<std::string> names)
+      : options_(options), run_(run), folder_(options.output_dir), names_(std::move(names)) {
+    // Signs of a model, though this run would not write them.
+    names_.insert(names_.end(),
+                  {"pytorch_model.bin", "model.safetensors.index.json", "adapter_config.json"});
+    if (Manifest::exists_in(folder_)) exported_ = Manifest::read(folder_);
+    refuse_foreign_files(folder_, exported_.value_or(Manifest()));
+    for (const fs::path& entry : fs::directory_iterator(folder_)) {
+      if (const std::optional<int64_t> step = step_of(entry)) find_checkpoint(*step, entry);
+    }
+  }
+
+  Takeover decide(const std::vector<fs::path>& inputs) {
+    const std::string& asked = options_.resume_from_checkpoint;
+    if (asked.empty() || asked == "true" || asked == "True") {
+      find_resume_point();
+      if (!asked.empty() && plan_.resume_from.empty()) {
+        throw UserError(cat("--resume_from_checkpoint: ", folder_.string(),
+                            " holds no checkpoint of an unfinished run with these settings"),
+                        "Name a checkpoint's folder, or leave the flag out.");
+      }
+    } else if (asked != "false" && asked != "False") {
+      resume_named(asked);
+    }
+    const bool continues = !plan_.resume_from.empty() && is_within(plan_.resume_from, folder_);
+    const int64_t reached = continues ? load_state(plan_.resume_from).global_step : -1;
+    for (const auto& [step, manifest] : checkpoints_) {
+      (step <= reached ? plan_.own : plan_.stale).insert(step);
+    }
+    if (!options_.overwrite_output_dir) refuse_other_runs(continues);
+    refuse_inputs_in_the_way(inputs);
+    return plan_;
+  }
+
+ private:
+  bool is_this_run(const std::optional<Manifest>& manifest) const {
+    return manifest && run_.differences_from(manifest->run).empty();
+  }
+
+  void refuse_foreign_files(const fs::path& folder, const Manifest& manifest) const {
+    for (const std::string& name : names_) {
+      if (!fs::exists(folder / name) || manifest.files.contains(name)) continue;
+      throw UserError(
+          cat((folder / name).string(), " was not written by Quadriga"),
+          kElsewhere + ", or move it away. Only Quadriga's own files are ever replaced.");
+    }
+  }
+
+  void find_checkpoint(int64_t step, const fs::path& folder) {
+    if (!fs::is_directory(folder)) {
+      throw UserError(cat(folder.string(), " has the name of a checkpoint, but is not a folder"),
+                      kElsewhere + ", or move it away.");
+    }
+    if (!Manifest::exists_in(folder)) return refuse_foreign_files(folder, {});
+    try {
+      checkpoints_[step] = Manifest::read(folder);
+    } catch (const UserError& error) {
+      checkpoints_[step] = std::nullopt;
+      log::warning(cat("skipping ", folder.string(), ": ", first_line(error)));
+    }
+  }
+
+  void resume_from(const fs::path& checkpoint, const Manifest& manifest) {
+    manifest.verify(checkpoint);
+    plan_.resume_from = checkpoint;
+    plan_.global_batch_size = manifest.run.global_batch_size;
+  }
+
+  // The latest whole checkpoint of this run, unless the run has finished.
+  void find_resume_point() {
+    if (is_this_run(exported_) && exported_->finished) return;
+    for (const auto& [step, manifest] : checkpoints_ | std::views::reverse) {
+      if (!is_this_run(manifest)) continue;
+      try {
+        return resume_from(checkpoint_in(folder_, step), *manifest);
+      } catch (const UserError& error) {
+        log::warning(cat("skipping ", kCheckpointPrefix, step, ": ", first_line(error)));
+      }
+    }
+  }
+
+  void resume_named(const fs::path& checkpoint) {
+    if (!Manifest::exists_in(checkpoint) || !fs::exists(checkpoint / kOptimiserFile)) {
+      throw UserError(cat("--resume_from_checkpoint: ", checkpoint.string(),
+                          " is not a checkpoint that Quadriga wrote"),
+                      "Name a checkpoint-N folder. To start from other weights, give them as "
+                      "--model_name_or_path.");
+    }
+    const Manifest manifest = Manifest::read(checkpoint);
+    std::vector<RunIdentity::Difference> differences = run_.differences_from(manifest.run);
+    if (!differences.empty())
+      log::info(cat("Changed since the checkpoint: ", describe(differences)));
+    std::erase_if(differences, [](const auto& one) { return may_change_on_resume(one.part); });
+    if (!differences.empty()) {
+      throw UserError(
+          cat(checkpoint.string(), " cannot be resumed with other ", describe(differences)),
+          "Change that back, or give the checkpoint as --model_name_or_path to start a "
+          "new run from its weights.");
+    }
+    resume_from(checkpoint, manifest);
+  }
+
+  [[noreturn]] void refuse(const std::string& holds) const {
+    throw UserError(cat(folder_.string(), " holds ", holds),
+                    kElsewhere + ", or give --overwrite_output_dir to replace it.");
+  }
+
+  void refuse_unless_this_run(const Manifest& manifest) const {
+    const auto differences = run_.differences_from(manifest.run);
+    if (!differences.empty()) refuse(cat("another run, which differs in ", describe(differences)));
+  }
+
+  void refuse_other_runs(bool continues) const {
+    if (exported_ && !continues) {
+      refuse_unless_this_run(*exported_);
+      if (exported_->finished) refuse("this run, finished");
+    }
+    for (const int64_t step : plan_.stale) {
+      const std::optional<Manifest>& manifest = checkpoints_.at(step);
+      if (manifest) refuse_unless_this_run(*manifest);
+    }
+    if (!plan_.stale.empty() && plan_.resume_from.empty() &&
+        options_.resume_from_checkpoint.empty()) {
+      refuse("checkpoints, none of which can be resumed");
+    }
+  }
+
+  void refuse_inputs_in_the_way(const std::vector<fs::path>& inputs) {
+    for (const fs::path& input : inputs) {
+      bool in_the_way = fs::is_directory(input) && fs::equivalent(input, folder_);
+      for (const std::string& name : names_) in_the_way |= is_within(input, folder_ / name);
+      for (const int64_t step : plan_.stale)
+        in_the_way |= is_within(input, checkpoint_in(folder_, step));
+      if (in_the_way) {
+        throw UserError(cat("this run would replace its own input, ", input.string()),
+                        kElsewhere + ".");
+      }
+      // Out of reach of --save_total_limit.
+      std::erase_if(plan_.own,
+                    [&](int64_t step) { return is_within(input, checkpoint_in(folder_, step)); });
+    }
+  }
+
+  const OutputOptions& options_;
+  const RunIdentity& run_;
+  fs::path folder_;
+  std::vector<std::string> names_;
+  std::optional<Manifest> exported_;
+  std::map<int64_t, std::optional<Manifest>> checkpoints_;  // empty where it cannot be read
+  Takeover plan_{.global_batch_size = run_.global_batch_size};
+};
+
+}  // namespace
+
+void OutputOptions::declare(OptionSet& options) {
+  options.add("overwrite_output_dir", &overwrite_output_dir,
+              "Replace another run's files, once this run has saved something whole. An unfinished "
+              "run with the same settings is still resumed.");
+  options.add("resume_from_checkpoint", &resume_from_checkpoint,
+              "A checkpoint's folder, or false to start again. Default: the latest checkpoint of "
+              "this run in the output folder.");
+  options
+      .add("save_total_limit", &save_total_limit,
+           "Keep this many checkpoints; 0 keeps all. The best and the latest always stay.")
+      .at_least(0);
+}
+
+fs::path checkpoint_in(const fs::path& output_dir, int64_t step) {
+  return output_dir / cat(kCheckpointPrefix, step);
+}
+
+bool is_within(const fs::path& path, const fs::path& place) {
+  const fs::path way = fs::weakly_canonical(fs::absolute(path))
+                           .lexically_relative(fs::weakly_canonical(fs::absolute(place)));
+  return !way.empty() && *way.begin() != "..";
+}
+
+Takeover plan_takeover(const OutputOptions& options, const RunIdentity& run,
+                       const std::vector<std::string>& written_names,
+                       const std::vector<fs::path>& inputs) {
+  return Survey(options, run, written_names).decide(inputs);
+}
+
+}  // namespace quadriga

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "quadriga/train/callback.h"
+#include "quadriga/train/evaluation.h"
+#include "quadriga/train/options.h"
+#include "quadriga/train/run_folder.h"
+
+namespace quadriga {
+
+// The one loop. Every worker runs it, and reaches the same decisions from the same numbers.
+class Trainer {
+ public:
+  // `validation` may be null. Options that cannot work with this task and data are refused here.
+  Trainer(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
+          const ExampleSource& train, const ExampleSource* validation);
+
+  void add(Callback& callback) { callbacks_.push_back(&callback); }
+
+  // Takes the weights, the optimiser's state and the place in the data from a checkpoint.
+  void resume(const fs::path& checkpoint);
+
+  // Trains to the end. The model then holds the weights to export.
+  void train(RunFolder& folder);
+
+  const TrainerState& state() const { return state_; }
+  // The evaluation of the weights that the model holds, if there has been one.
+  const std::optional<Evaluation>& evaluation() const { return evaluation_; }
+
+ private:
+  struct Update {
+    double loss;
+    double gradient_norm;
+    double rate;
+
+    bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
+  };
+
+  bool finished() const;
+  Update step(StepReader& reader);
+  void count(const Update& update, std::span<const Example> examples);
+  void after_step(const Update& update, RunFolder& folder);
+  void log(Json row);
+  const Evaluation& evaluate_now();
+  void save(RunFolder& folder);
+  void load_best(const RunFolder& folder);
+
+  Engine engine_;
+  TrainerOptions options_;
+  int64_t global_batch_size_;
+  const ExampleSource& train_;
+  const ExampleSource* validation_;
+  TrainerState state_;
+  Schedule schedule_;
+  std::unique_ptr<AdamW> optimiser_;
+  std::optional<Evaluation> evaluation_;
+  std::vector<Callback*> callbacks_;
+};
+
+}  // namespace quadriga
