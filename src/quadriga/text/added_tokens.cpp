@@ -1,6 +1,7 @@
 #include "quadriga/text/added_tokens.h"
 
 #include <algorithm>
+#include <set>
 
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
@@ -50,13 +51,13 @@ AddedTokens::AddedTokens(const std::vector<AddedToken>& tokens, const SubwordMod
 AddedTokens::Matcher AddedTokens::make_matcher(bool normalized) const {
   Matcher matcher;
   std::vector<Trie::Entry> entries;
+  std::set<std::string_view> seen;
   for (const auto& [id, token] : by_id_) {
     if (token.normalized != normalized || token.content.empty()) continue;
     matcher.first_bytes[static_cast<uint8_t>(token.content[0])] = true;
-    entries.push_back({token.content, id});
+    // Of tokens that normalise alike, the lowest id wins.
+    if (seen.insert(token.content).second) entries.push_back({token.content, id});
   }
-  // Of tokens that normalise alike, the lowest id wins.
-  std::ranges::reverse(entries);
   matcher.trie = Trie(std::move(entries));
   return matcher;
 }

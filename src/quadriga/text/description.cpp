@@ -35,8 +35,8 @@ Json read_vocab_txt(const fs::path& path) {
 
 // Where a post-processor puts texts and special tokens, whichever those are.
 std::vector<Slot> layout(const Spec& spec) {
-  PostProcessor processor = make_post_processor(
-      spec, [](std::string_view) { return 0; }, INT32_MAX);
+  PostProcessor processor =
+      make_post_processor(spec, [](std::string_view) { return 0; }, INT32_MAX);
   std::vector<Slot> slots = std::move(processor.single);
   slots.insert(slots.end(), processor.pair.begin(), processor.pair.end());
   for (Slot& slot : slots) std::ranges::fill(slot.ids, 0);
@@ -67,9 +67,10 @@ Spec rebuild(const std::string& class_name, Json sections, const Spec& file) {
       "To run the file as written, set \"tokenizer_class\" to \"PreTrainedTokenizerFast\" in "
       "tokenizer_config.json.";
   const std::string type = subword_model_type(file.at("model"));
-  if (type != sections["model"]["type"]) {
+  const auto expected = sections["model"]["type"].get<std::string>();
+  if (type != expected) {
     throw UserError(cat(file.place(), ": the model is ", quote(type), ", but ", class_name,
-                        " expects ", sections["model"]["type"]),
+                        " expects ", quote(expected)),
                     remedy);
   }
   if (const std::vector<std::string> changed = overridden(file, sections); !changed.empty()) {

@@ -2,6 +2,7 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
+#include <map>
 
 #include "quadriga/text/characters.h"
 #include "quadriga/text/icu_status.h"
@@ -39,7 +40,10 @@ void order_marks(std::vector<Edit>& edits) {
   for (auto last = edits.begin(); last != edits.end();) {
     const auto first = std::find_if_not(last, edits.end(), is_starter);
     last = std::find_if(first, edits.end(), is_starter);
-    if (last - first > 1) std::ranges::stable_sort(first, last, {}, combining_class);
+    if (std::ranges::is_sorted(first, last, {}, combining_class)) continue;
+    std::multimap<int, Edit> marks;  // keeps the order within a class
+    for (auto mark = first; mark != last; ++mark) marks.emplace(combining_class(*mark), *mark);
+    std::ranges::transform(marks, first, [](const auto& mark) { return mark.second; });
   }
 }
 

@@ -37,8 +37,8 @@ AddedToken read_token(const Spec& spec, bool special) {
 
 int32_t read_id(std::string_view key, const Spec& entry) {
   int32_t id = -1;
-  const char* end = key.data() + key.size();
-  if (std::from_chars(key.data(), end, id).ptr != end || id < 0) {
+  const auto result = std::from_chars(key.data(), key.data() + key.size(), id);
+  if (result.ptr != key.data() + key.size() || id < 0) {
     entry.fail(cat("expected an id as the key, found ", quote(key)));
   }
   return id;

@@ -6,7 +6,7 @@
 namespace quadriga::tokenization {
 
 Trie::Trie(std::vector<Entry> entries) : nodes_(1), labels_(1) {
-  std::ranges::stable_sort(entries, {}, &Entry::key);
+  std::ranges::sort(entries, {}, &Entry::key);
 
   // The entries below a node share their first `depth` bytes.
   struct Subtree {
@@ -18,7 +18,7 @@ Trie::Trie(std::vector<Entry> entries) : nodes_(1), labels_(1) {
     auto [node, depth, rest] = pending.back();
     pending.pop_back();
     for (; !rest.empty() && rest.front().key.size() == depth; rest = rest.subspan(1)) {
-      nodes_[node].value = rest.front().value;
+      nodes_[node].value = std::max(nodes_[node].value, rest.front().value);
     }
     nodes_[node].first_child = static_cast<uint32_t>(nodes_.size());
     while (!rest.empty()) {
@@ -51,10 +51,7 @@ std::optional<int32_t> Trie::find(std::string_view key) const {
 Trie::Entry Trie::longest_prefix(std::string_view text, Branch from) const {
   Entry longest{};
   for_each_prefix(
-      text,
-      [&](uint32_t length, int32_t value) {
-        longest = {text.substr(0, length), value};
-      },
+      text, [&](uint32_t length, int32_t value) { longest = {text.substr(0, length), value}; },
       from);
   return longest;
 }

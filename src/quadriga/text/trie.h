@@ -19,7 +19,7 @@ class Trie {
   using Branch = uint32_t;
   static constexpr Branch kRoot = 0;
 
-  // Of equal keys, the last wins.
+  // Of equal keys, the largest value wins.
   explicit Trie(std::vector<Entry> entries = {});
 
   std::optional<Branch> branch(std::string_view prefix) const;
@@ -28,8 +28,8 @@ class Trie {
   // Calls visit(length, value) for each key that `text` starts with, shortest first.
   template <class Visit>
   void for_each_prefix(std::string_view text, const Visit& visit, Branch from = kRoot) const {
-    for (uint32_t length = 0; length < text.size() && descend(from, text[length++]);) {
-      if (nodes_[from].value >= 0) visit(length, nodes_[from].value);
+    for (uint32_t at = 0; at < text.size() && descend(from, text[at]); ++at) {
+      if (nodes_[from].value >= 0) visit(at + 1, nodes_[from].value);
     }
   }
 

@@ -45,9 +45,9 @@ class Unigram final : public SubwordModel {
       }
       while (steps[range.begin].id == unknown_) range.begin = steps[range.begin].start;
       const std::optional<int32_t> known = find(slice(word, range));
-      const auto ids = byte_ids(byte_fallback_ && !known ? slice(word, range) : "");
-      for (auto id = ids.rbegin(); id != ids.rend(); ++id) out.push_back({*id, range});
-      if (ids.empty()) out.push_back({known.value_or(unknown_), range});
+      std::vector<int32_t> ids = byte_ids(byte_fallback_ && !known ? slice(word, range) : "");
+      if (ids.empty()) ids.push_back(known.value_or(unknown_));
+      for (; !ids.empty(); ids.pop_back()) out.push_back({ids.back(), range});
     }
     std::reverse(out.begin() + first, out.end());
   }

@@ -9,7 +9,7 @@ namespace {
 bool step(std::string_view bytes, size_t& at) {
   const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
   UChar32 code = 0;
-  U8_NEXT(data, at, bytes.size(), code);
+  U8_NEXT(data, at, bytes.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
   return code >= 0;
 }
 
