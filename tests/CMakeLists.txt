@@ -33,3 +33,5 @@ add_test(NAME kernels_avx2 COMMAND test_kernels)
 set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=avx2)
 add_test(NAME parallel_plain COMMAND test_parallel)
 set_tests_properties(parallel_plain PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)
+
+add_library(kill_at_change SHARED support/kill_at_change.cpp)

@@ -56,6 +56,7 @@ def quadriga(build, tmp_path):
         inputs += ["--task", "token-classification", "--train_file", tmp_path / "absent.conll"]
         inputs += ["--validation_file", tmp_path / "absent.conll"]
         inputs += ["--test_file", tmp_path / "absent.conll"]
+        inputs += ["--do_train"]
         words = [build / "quadriga", command, *args, *inputs]
         result = subprocess.run(words, capture_output=True, text=True, timeout=60, check=False)
         assert result.returncode == 2, result.stderr

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoConfig, AutoModelForTokenClassification
 
 from tests.support.reference import Reference, add_random_crf
-from tests.support.runs import GRADIENT_FLAGS, assert_same_tensors
+from tests.support.runs import GRADIENT_FLAGS, assert_same_tensors, determined
 from tests.support.samples import (
     CHECKPOINTS,
     LABELS,
@@ -54,7 +54,7 @@ def check_parity(quadriga, model, learning_rate, crf=False, smoothing=0.0, env=N
     assert trained.history("loss") == pytest.approx(losses, TOLERANCE)
     assert trained.history("grad_norm") == pytest.approx(norms, TOLERANCE)
     weights = {name: value.detach() for name, value in reference.parameters.items()}
-    assert_same_tensors(trained.weights, weights, TOLERANCE)
+    assert_same_tensors(determined(trained.weights), determined(weights), TOLERANCE)
 
     # The export loads as it is, tokenizer included, and is the model that was trained.
     exported = Reference(trained.folder, crf)

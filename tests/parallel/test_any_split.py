@@ -19,6 +19,7 @@ def test_losses_and_predictions(quadriga, tagging, tmp_path, examples, batch, cr
     data = write_conll(tmp_path / "data.conll", rows)
     flags = tagging | {"train_file": data, "test_file": data, "global_batch_size": batch}
     flags |= {"crf": crf, "max_steps": 20, "max_seq_length": 24, "save_strategy": "no"}
+    flags |= {"learning_rate": 2e-2}
     alone = quadriga("train", **flags)
     assert "overlapping windows" in alone.log
     assert [line["tokens"] for line in alone.predictions] == [words for words, _ in rows]

@@ -31,7 +31,10 @@ class Reference:
     def logits(self, rows):
         """For each sentence, [words, labels] from each word's first piece."""
         batch = self.tokenizer(
-            [words for words, _ in rows], is_split_into_words=True, padding=True, return_tensors="pt"
+            [words for words, _ in rows],
+            is_split_into_words=True,
+            padding=True,
+            return_tensors="pt",
         )
         scores = self.model(**batch).logits
         return [

@@ -32,7 +32,7 @@ class Run:
 
     @property
     def weights(self):
-        files = sorted(self.folder.glob("*.safetensors"))
+        files = [*self.folder.glob("model.safetensors"), *self.folder.glob("crf.safetensors")]
         return {name: tensor for file in files for name, tensor in load_file(file).items()}
 
     @property
@@ -82,3 +82,9 @@ def assert_same_tensors(found, expected, tolerance):
     floor = 0.01 * sum(float(tensor.norm()) ** 2 for tensor in expected.values()) ** 0.5
     for name, tensor in expected.items():
         assert (found[name] - tensor).norm() <= tolerance * max(tensor.norm(), floor), name
+
+
+def determined(weights):
+    """Without the keys' biases. Softmax ignores them, so their gradient is rounding alone, which
+    Adam scales up to whole steps."""
+    return {k: v for k, v in weights.items() if not k.endswith((".key.bias", ".k_lin.bias"))}

@@ -3,6 +3,7 @@
 #include <ATen/ops/randn.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -12,15 +13,15 @@
 
 namespace quadriga::testing {
 
-// The L2 error against the reference's norm.
+// The L2 error, against the larger of the reference's norm and `floor`.
 inline ::testing::AssertionResult is_close(const at::Tensor& found, const at::Tensor& expected,
-                                           double tolerance = 1e-5) {
+                                           double tolerance = 1e-5, double floor = 0) {
   if (found.sizes() != expected.sizes()) {
     return ::testing::AssertionFailure() << found.sizes() << " is not " << expected.sizes();
   }
   const auto error = found.to(at::kDouble).sub(expected).norm().item<double>();
   const auto size = expected.norm().item<double>();
-  if (error <= tolerance * std::max(size, 0.1)) return ::testing::AssertionSuccess();
+  if (error <= tolerance * std::max(size, floor)) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "an error of " << error << " on a norm of " << size;
 }
 
@@ -45,9 +46,15 @@ class Twins {
     const at::Tensor weights = at::randn(twin().sizes());
     const std::vector<at::Tensor> found = results(fast, weights);
     const std::vector<at::Tensor> expected = results(twin, weights);
-    for (size_t i = 0; i < found.size(); ++i) {
-      EXPECT_TRUE(is_close(found[i], expected[i], tolerance))
-          << "result " << i << " of: output, inputs, parameters";
+    EXPECT_TRUE(is_close(found[0], expected[0], tolerance)) << "output";
+    // A gradient may be a sum that cancels, so its floor is 1% of the norm of them all.
+    double norm = 0;
+    for (size_t i = 1; i < found.size(); ++i) {
+      norm = std::hypot(norm, expected[i].norm().item<double>());
+    }
+    for (size_t i = 1; i < found.size(); ++i) {
+      EXPECT_TRUE(is_close(found[i], expected[i], tolerance, 0.01 * norm))
+          << "gradient " << i << " of the inputs, then the parameters";
     }
   }
 

@@ -23,6 +23,9 @@ class Weights {
   // finite is a UserError too.
   void load(const NamedTensors& destinations);
 
+  // Only the first of those checks, for which meta tensors will do.
+  void check_fit(const NamedTensors& destinations) const { match(destinations); }
+
   // The tensors not loaded so far, as the checkpoint spells them.
   std::vector<std::string> unused() const;
 

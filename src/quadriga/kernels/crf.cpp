@@ -17,18 +17,22 @@ at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
 
   const at::Tensor moves = path.slice(1, 0, -1) * transitions.size(0) + path.slice(1, 1);
   const at::Tensor last = tags.index_select(0, words.offsets.slice(0, 1) - 1);
-  const at::Tensor gold = scores.start.value().index_select(0, path.select(1, 0)) +
-                          grid.gather(2, path.unsqueeze(2)).sum({1, 2}) +
-                          (transitions.take(moves) * real.slice(1, 1)).sum(1) +
-                          scores.end.value().index_select(0, last);
+  at::Tensor loss = -scores.start.value().index_select(0, path.select(1, 0)) -
+                    (transitions.take(moves) * real.slice(1, 1)).sum(1) -
+                    scores.end.value().index_select(0, last);
 
-  const std::vector<at::Tensor> columns = grid.unbind(1);
+  // Emissions are taken relative to the gold tag's, and alpha relative to its peak. Both would
+  // otherwise grow with the sentence, and take fp32's digits with them.
+  const std::vector<at::Tensor> columns = (grid - grid.gather(2, path.unsqueeze(2))).unbind(1);
   at::Tensor alpha = scores.start.value() + columns[0];
   for (int64_t word = 1; word < words.longest; ++word) {
+    const at::Tensor peak = alpha.detach().amax(1);
+    loss = loss + peak;
+    alpha = alpha - peak.unsqueeze(1);
     const at::Tensor next = (alpha.unsqueeze(2) + transitions).logsumexp(1) + columns[word];
     alpha = at::where(real.select(1, word).unsqueeze(1), next, alpha);
   }
-  return (alpha + scores.end.value()).logsumexp(1) - gold;
+  return loss + (alpha + scores.end.value()).logsumexp(1);
 }
 
 at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const Packing& words,

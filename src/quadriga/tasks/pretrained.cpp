@@ -18,10 +18,24 @@ std::string architecture_of(const ModelConfig& config) {
   return names.is_array() && !names.empty() && names[0].is_string() ? names[0] : "";
 }
 
-void report_unused(const Weights& weights) {
+void load_weights(const Model& model, c10::Device device, Weights& weights,
+                  const std::function<bool(const std::string& name)>& is_new) {
+  const auto stored_on = [&](c10::Device place) {
+    model.allocate(place);
+    NamedTensors stored = model.tensors();
+    std::erase_if(stored, [&](const auto& named) { return is_new(named.first); });
+    return stored;
+  };
+  weights.check_fit(stored_on(c10::kMeta));  // a wrong config must not get to ask for memory
+  weights.load(stored_on(device));
+
+  std::vector<std::string> fresh;
+  for (const auto& [name, tensor] : model.tensors()) {
+    if (is_new(name)) fresh.push_back(name);
+  }
+  if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
   const std::vector<std::string> unused = weights.unused();
-  if (unused.empty()) return;
-  log::info(cat("Not used from the checkpoint: ", join_some(unused, 16)));
+  if (!unused.empty()) log::info(cat("Not used from the checkpoint: ", join_some(unused, 16)));
 }
 
 Pretrained::Pretrained(const ModelFolders& folders)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -14,8 +15,10 @@ namespace quadriga {
 // The class that a checkpoint was saved from, such as "BertForMaskedLM"; empty if it does not say.
 std::string architecture_of(const ModelConfig& config);
 
-// Names the checkpoint's tensors that no part of the model took.
-void report_unused(const Weights& weights);
+// Gives `model` its storage, and fills all but its new tensors from `weights`. Names what is new,
+// and what the checkpoint holds that the model did not take.
+void load_weights(const Model& model, c10::Device device, Weights& weights,
+                  const std::function<bool(const std::string& name)>& is_new);
 
 // The config and tokenizer that a run starts from, and that its export carries on.
 class Pretrained {

@@ -35,10 +35,12 @@ void move_files(const fs::path& staging, const fs::path& target, const std::stri
 void remove_checkpoint(const fs::path& folder) {
   try {
     Manifest::read(folder).remove_files(folder);
-  } catch (const UserError&) {
-    return;  // which of the files are ours is not known
+    fs::remove(folder / Manifest::kName);
+  } catch (const UserError& error) {
+    // Which of the files are ours is not known.
+    if (Manifest::exists_in(folder))
+      log::warning(cat("not removing ", folder.string(), ": ", error.what()));
   }
-  fs::remove(folder / Manifest::kName);
   std::error_code not_empty;
   fs::remove(folder, not_empty);
 }
@@ -111,8 +113,7 @@ void RunFolder::save_checkpoint(int64_t step, std::optional<int64_t> best_step,
   log::info(cat("Saved ", target.string()));
 
   plan_.own.insert(step);
-  drop_stale();
-  rotate(step, best_step);
+  prune(best_step);
 }
 
 void RunFolder::drop_stale() {
@@ -125,8 +126,11 @@ void RunFolder::drop_stale() {
   if (std::exchange(exported.finished, false)) exported.write(folder_);
 }
 
-void RunFolder::rotate(int64_t latest, std::optional<int64_t> best_step) {
+void RunFolder::prune(std::optional<int64_t> best_step) {
+  if (plan_.own.empty()) return;
+  drop_stale();
   if (options_.save_total_limit == 0) return;
+  const int64_t latest = *plan_.own.rbegin();
   for (const int64_t step : std::set(plan_.own)) {
     if (std::ssize(plan_.own) <= options_.save_total_limit) break;
     if (step == latest || step == best_step) continue;

@@ -29,6 +29,8 @@ class RunFolder {
   int64_t global_batch_size() const { return plan_.global_batch_size; }
 
   void save_checkpoint(int64_t step, std::optional<int64_t> best_step, const Write& write);
+  // Applies --save_total_limit. Each save does; a run that was killed straight after one has not.
+  void prune(std::optional<int64_t> best_step);
   // The folder of an earlier step of this run, checked against its checksums.
   fs::path whole_checkpoint(int64_t step) const;
 
@@ -39,7 +41,6 @@ class RunFolder {
  private:
   fs::path stage(const Write& write) const;
   void drop_stale();
-  void rotate(int64_t latest, std::optional<int64_t> best_step);
 
   OutputOptions options_;
   fs::path folder_;

@@ -90,8 +90,8 @@ void RunOptions::settle() {
     has_work = true;
   }
   if (!has_work) {
-    throw UserError("there is nothing to do",
-                    "Give --train_file, --validation_file or --test_file.");
+    throw UserError("--do_train is false, and there is nothing else to do",
+                    "Give --do_train, or --do_eval or --do_predict with its file.");
   }
   if (command != Command::kEvaluate && output.output_dir.empty()) {
     throw UserError("--output_dir is empty", "Name a folder.");

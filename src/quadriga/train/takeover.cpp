@@ -62,6 +62,7 @@ class Survey {
     }
     if (!options_.overwrite_output_dir) refuse_other_runs(continues);
     refuse_inputs_in_the_way(inputs);
+    plan_.stale.merge(emptied_);
     return plan_;
   }
 
@@ -84,6 +85,7 @@ class Survey {
       throw UserError(cat(folder.string(), " has the name of a checkpoint, but is not a folder"),
                       kElsewhere + ", or move it away.");
     }
+    if (fs::is_empty(folder)) emptied_.insert(step);
     if (!Manifest::exists_in(folder)) return refuse_foreign_files(folder, {});
     try {
       checkpoints_[step] = Manifest::read(folder);
@@ -180,6 +182,7 @@ class Survey {
   std::vector<std::string> names_;
   std::optional<Manifest> exported_;
   std::map<int64_t, std::optional<Manifest>> checkpoints_;  // empty where it cannot be read
+  std::set<int64_t> emptied_;                               // by a removal that was cut short
   Takeover plan_{.global_batch_size = run_.global_batch_size};
 };
 

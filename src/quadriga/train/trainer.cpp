@@ -66,6 +66,7 @@ void Trainer::train(RunFolder& folder) {
     log::info(cat("Stopped early: no gain in eval_", options_.best_metric(), " for ",
                   counted(state_.evaluations_without_gain, "evaluation")));
   }
+  folder.prune(state_.best_global_step);
   if (options_.best.load_best_model_at_end) load_best(folder);
 }
 

@@ -142,31 +142,17 @@ class Setup {
     auto head = std::make_unique<Head>(spec_, labels.size(), crf_, options_.label_smoothing_factor);
     const Head& added = *head;
     model.blocks.push_back(std::move(head));
-    model.allocate(inputs_.device);
 
-    const bool stored_crf =
-        weights_.shape("crf.transitions") || pretrained_.remembered("crf", false);
-    if (crf_ && !stored_crf && !training()) {
-      throw UserError(cat("--crf: ", inputs_.model.model_name_or_path, " has no CRF"),
-                      "Leave the flag out, or train the model with it.");
+    const bool new_crf = new_head_ || !weights_.shape("crf.transitions");
+    if (crf_ && new_crf && !new_head_ && (!training() || !options_.crf)) {
+      throw UserError(cat(inputs_.model.model_name_or_path, " has no ", kCrfFile),
+                      "Put the file back beside its weights, or do without a CRF: --no_crf.");
     }
-    const bool new_crf = new_head_ || !stored_crf;
+    load_weights(model, inputs_.device, weights_, [&](const std::string& name) {
+      return Head::is_crf_weight(name) ? new_crf : new_head_ && Head::is_classifier_weight(name);
+    });
     if (new_head_) added.start_classifier(inputs_.seed);
     if (new_crf) added.start_crf(inputs_.seed);
-
-    NamedTensors stored;
-    std::vector<std::string> fresh;
-    for (auto& [name, tensor] : model.tensors()) {
-      if ((new_head_ && Head::is_classifier_weight(name)) ||
-          (new_crf && Head::is_crf_weight(name))) {
-        fresh.push_back(name);
-      } else {
-        stored.emplace_back(name, tensor);
-      }
-    }
-    weights_.load(stored);
-    if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
-    report_unused(weights_);
     return model;
   }
 
