@@ -2,10 +2,12 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
-#include <c10/core/CPUAllocator.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <memory>
 
 namespace quadriga::cpu {
 
@@ -44,14 +46,24 @@ void parallel_rows(int64_t rows, c10::function_ref<void(int64_t, int64_t)> body)
   });
 }
 
+// In huge pages. The L2 cache is indexed by physical address, so a packed block that is scattered
+// over small pages evicts parts of itself.
 void* scratch_bytes(Scratch purpose, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
   struct Buffer {
-    c10::DataPtr memory;
+    std::unique_ptr<void, decltype(&std::free)> memory{nullptr, std::free};
     size_t bytes = 0;
   };
   thread_local std::array<Buffer, static_cast<size_t>(Scratch::kCount)> buffers;
   Buffer& buffer = buffers.at(static_cast<size_t>(purpose));
-  if (buffer.bytes < bytes) buffer = {c10::GetCPUAllocator()->allocate(bytes), bytes};
+  if (buffer.bytes < bytes) {
+    const size_t rounded = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+    void* const memory = std::aligned_alloc(kHugePage, rounded);
+    if (memory == nullptr) throw std::bad_alloc();
+    madvise(memory, rounded, MADV_HUGEPAGE);
+    buffer.memory.reset(memory);
+    buffer.bytes = rounded;
+  }
   return buffer.memory.get();
 }
 

@@ -12,9 +12,9 @@ namespace {
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kIsa == Isa::kAvx512 ? 4 : 2;  // 24 of 32 registers, or 12 of 16
 constexpr int64_t kPanelWidth = kTileVectors * kLanes;
-constexpr int64_t kBlockDepth = kIsa == Isa::kAvx512 ? 384 : 256;
-constexpr int64_t kBlockWidth = kIsa == Isa::kAvx512 ? 384 : 192;
-constexpr int64_t kBlockRows = 16 * int64_t{kTileRows};
+constexpr int64_t kBlockDepth = kIsa == Isa::kAvx512 ? 768 : 256;
+constexpr int64_t kBlockWidth = 192;
+constexpr int64_t kBlockRows = 8 * int64_t{kTileRows};
 constexpr int64_t kLineFloats = 16;
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -168,6 +168,10 @@ void multiply_block(const Product& block, const float* packed_b) {
       tile.c = block.c + row * block.c_stride + column;
       tile.addend = block.bias != nullptr ? block.bias + column : nullptr;
       if (block.accumulate) tile.addend = tile.c;
+      // Fetches the next tile's rows of a ahead, one with each panel.
+      if (!block.a.transposed) {
+        prefetch(block.a.from(row + kTileRows + column / kPanelWidth % kTileRows, 0).data, block.k);
+      }
       multiply(block.m - row, tile);
     }
   }

@@ -1,0 +1,3 @@
+add_executable(products products.cpp)
+target_link_libraries(products PRIVATE quadriga_kernels quadriga_device)
+target_precompile_headers(products REUSE_FROM quadriga_data)
