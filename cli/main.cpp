@@ -1,6 +1,8 @@
 // The quadriga command. The same program is the launcher and, started again, each of its workers.
 
-#include <algorithm>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <iostream>
 
@@ -60,7 +62,17 @@ int run_command(const std::vector<std::string>& arguments,
   return 0;
 }
 
+// A file that took the number of a closed standard stream would get the log written into it.
+void fill_closed_streams() {
+  int descriptor = -1;
+  do {
+    descriptor = open("/dev/null", O_RDWR);
+  } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+  close(descriptor);
+}
+
 int guarded(const std::vector<std::string>& arguments) {
+  fill_closed_streams();
   const std::optional<LaunchedWorker> launched = LaunchedWorker::from_environment();
   log::set_muted(launched.has_value());  // the launcher has already commented on the options
   std::unique_ptr<Communicator> workers;

@@ -20,14 +20,14 @@ OTHERS = {
         push_to_hub_token xpu_backend config_name tokenizer_name cache_dir token dataset_name
         dataset_config_name validation_file test_file text_column_name label_column_name
         preprocessing_num_workers max_seq_length max_train_samples max_eval_samples
-        max_predict_samples""".split()  # noqa: SIM905
+        max_predict_samples""".split()
     ),
     **dict.fromkeys(
         """overwrite_output_dir no_cuda use_mps_device jit_mode_eval use_ipex tpu_metrics_debug
         adafactor group_by_length use_legacy_prediction_loop include_inputs_for_metrics
         include_tokens_per_second model_parallel use_auth_token trust_remote_code overwrite_cache
         ignore_mismatched_sizes pad_to_max_length label_all_tokens
-        return_entity_level_metrics""".split(),  # noqa: SIM905
+        return_entity_level_metrics""".split(),
         False,
     ),
     "evaluation_strategy": "no",

@@ -33,11 +33,12 @@ TEST_F(ConfigTest, ReadsValuesAndFallsBackForAbsentOrNull) {
 
 TEST_F(ConfigTest, NamesFileAndKeyOfABadValue) {
   const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
-  for (const char* value : {"0", "-1", "1.5", "2147483648", "18446744073709551615", "\"1\"", "true",
-                            "null", deep.c_str()}) {
+  for (const char* value :
+       {"0", "-1", "1.5", "2147483648", "18446744073709551615", "\"1\"", "true", "null"}) {
     EXPECT_THAT(user_error([&] { with(value).size("k"); }),
                 HasSubstr(R"(config.json: expected a positive integer below 2^31 for "k")"));
   }
+  EXPECT_THAT(user_error([&] { with(deep); }), HasSubstr("config.json: nested too deeply"));
   EXPECT_THROW(with("9223372036854775808").integer("k", 0), UserError);
   EXPECT_THROW(with("1").probability("k", 0), UserError);
   EXPECT_THROW(with("-0.1").probability("k", 0), UserError);

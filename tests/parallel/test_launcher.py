@@ -63,3 +63,9 @@ def test_a_terminal_gets_a_bar_and_a_log_gets_plain_lines(quadriga, tagging, tmp
     shown = os.read(ours, 1 << 16).decode()
     assert "\r\033[K[==========>         ] step 5/10  loss " in shown
     assert " left" in shown
+
+
+def test_closed_standard_streams(quadriga, tagging, tmp_path):
+    words = quadriga.words("train", **tagging, devices="cpu,cpu", output_dir=tmp_path / "out")
+    subprocess.run(words, preexec_fn=lambda: os.closerange(0, 3), timeout=60, check=True)
+    assert (tmp_path / "out" / "model.safetensors").exists()

@@ -63,6 +63,26 @@ def test_predictions_never_replace_their_input(quadriga, tagging):
     run = quadriga("train", **tagging, test_file=tagging["train_file"])
     flags = {"model_name_or_path": run.folder, "test_file": run.folder / "predictions.jsonl"}
     assert "its own input" in quadriga("predict", 2, **flags, output_dir=run.folder).log
+    again = tagging | {"validation_file": flags["test_file"], "overwrite_output_dir": True}
+    assert_refused(quadriga, run.folder, "its own input", **again)
+
+
+def test_resuming_from_a_folder_inside_does_not_adopt_the_run_around_it(quadriga, tagging):
+    outer = quadriga("train", **tagging, seed=1).folder
+    inner = quadriga("train", **tagging, output_dir=outer / "second").folder / "checkpoint-10"
+    flags = tagging | {"max_steps": 12, "resume_from_checkpoint": inner}
+    assert_refused(quadriga, outer, "--seed", **flags)
+
+
+def test_a_linked_checkpoint_is_resumed_and_its_target_kept(quadriga, tagging, tmp_path):
+    target = quadriga("train", **tagging, save_steps=4).folder / "checkpoint-4"
+    before = contents(target)
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "checkpoint-4").symlink_to(target)
+    run = quadriga("train", **tagging, save_total_limit=1, output_dir=tmp_path / "new")
+    assert "Resuming" in run.log
+    assert run.checkpoints == [10]
+    assert contents(target) == before
 
 
 def test_a_folder_in_use_is_refused(quadriga, tagging, tmp_path):
@@ -93,6 +113,31 @@ def test_the_best_and_the_latest_both_survive(quadriga, worst_is_best, devices):
     assert len(run.history("eval_loss")) == 4  # steps 3, 6 and 9, and the last
     assert run.results["eval_loss"] == run.history("eval_loss")[0] == max(run.history("eval_loss"))
     assert_same_tensors(run.weights, Run(0, "", run.folder / "checkpoint-3").weights, 0)
+
+
+def test_the_best_model_follows_a_run_into_other_folders(quadriga, worst_is_best):
+    first = quadriga("train", **worst_is_best)
+    run = first
+    for last, steps in [(10, 11), (11, 12)]:
+        named = run.folder / f"checkpoint-{last}"
+        run = quadriga("train", **worst_is_best, max_steps=steps, resume_from_checkpoint=named)
+        assert_same_tensors(run.weights, first.weights, 0)
+
+
+def test_another_runs_checkpoint_is_not_taken_for_the_best(quadriga, worst_is_best):
+    ours = quadriga("train", **worst_is_best).folder / "checkpoint-10"
+    moved = shutil.copytree(ours, quadriga("train", **worst_is_best, seed=7).folder / "kept")
+    run = quadriga("train", 2, **worst_is_best, max_steps=12, resume_from_checkpoint=moved)
+    assert "best model so far" in run.log
+    assert "step 11" not in run.log
+
+
+def test_evaluations_that_choose_the_model_are_part_of_the_run(quadriga, worst_is_best, tmp_path):
+    folder = quadriga("train", **worst_is_best).folder
+    assert_refused(quadriga, folder, "--eval_steps (was 3", **worst_is_best | {"eval_steps": 2})
+    other = write_conll(tmp_path / "other.conll", sentences(20, seed=5))
+    flags = {"validation_file": other, "resume_from_checkpoint": folder / "checkpoint-10"}
+    assert_refused(quadriga, folder, "validation data", **worst_is_best | flags)
 
 
 def test_early_stopping(quadriga, worst_is_best):

@@ -43,6 +43,7 @@ def test_a_bad_row(quadriga, tagging, tmp_path, flag, devices):
         ({"crf": True, "label_smoothing_factor": 0.1}, "--no_crf"),
         ({"labels": "O,B-PER"}, "train.conll:"),
         ({"resume_from_checkpoint": "absent"}, "absent"),
+        ({"do_train": False, "do_eval": True}, "--validation_file"),
         ({"output_dir": "/dev/null/out"}, "--output_dir"),
     ],
 )

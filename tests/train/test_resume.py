@@ -51,7 +51,7 @@ def test_overwrite_still_resumes_and_false_starts_again(quadriga, flags, tmp_pat
         assert_same_tensors(run.weights, unbroken.weights, 0)
 
 
-def test_a_named_checkpoint_may_be_trained_for_longer(quadriga, flags):
+def test_a_named_checkpoint_may_be_trained_for_longer(quadriga, flags, tmp_path):
     flags |= {"lr_scheduler_type": "constant"}
     long = quadriga("train", **flags, max_steps=12)
     short = quadriga("train", **flags, max_steps=6)
@@ -60,6 +60,19 @@ def test_a_named_checkpoint_may_be_trained_for_longer(quadriga, flags):
     assert "--max_steps (was 6, now 12)" in extended.log
     assert_same_tensors(extended.weights, long.weights, 0)
     assert "--seed (was 42, now 1)" in quadriga("train", 2, **flags, seed=1).log
+    assert (
+        "past the end"
+        in quadriga("train", 2, **flags | {"output_dir": tmp_path / "a"}, max_steps=5).log
+    )
+
+
+def test_a_requeued_command_with_a_named_checkpoint_keeps_its_progress(quadriga, flags, tmp_path):
+    named = quadriga("train", **flags, max_steps=3).folder / "checkpoint-3"
+    flags |= {"resume_from_checkpoint": named}
+    unbroken = quadriga("train", **flags)
+    again = quadriga("train", **flags, output_dir=stop_at(unbroken, 9, tmp_path / "stopped"))
+    assert f"Resuming from {again.folder}/checkpoint-9" in again.log
+    assert_same_tensors(again.weights, unbroken.weights, 0)
 
 
 @pytest.mark.parametrize("name", ["optimizer.safetensors", "trainer_state.json", "quadriga.json"])

@@ -35,18 +35,23 @@ std::string describe(const std::vector<RunIdentity::Difference>& differences) {
   return join(texts);
 }
 
-bool may_change_on_resume(const std::string& part) {
+std::vector<RunIdentity::Difference> RunIdentity::obstacles_to_resuming(
+    const RunIdentity& stored) const {
   // The stored place in the data, the stored tensors or the best score would mean something else.
   static const std::set<std::string> fixed_parts{"training data",
+                                                 "validation data",
                                                  "labels",
                                                  "tokenizer",
+                                                 "model's tensors",
                                                  "--crf",
                                                  "--seed",
                                                  "--data_seed",
                                                  "--global_batch_size",
                                                  "--metric_for_best_model",
                                                  "--greater_is_better"};
-  return !fixed_parts.contains(part);
+  std::vector<Difference> found = differences_from(stored);
+  std::erase_if(found, [](const Difference& one) { return !fixed_parts.contains(one.part); });
+  return found;
 }
 
 }  // namespace quadriga

@@ -16,16 +16,19 @@ struct RunIdentity {
   // more or fewer devices is the same run, and keeps the stored global batch.
   std::optional<int64_t> device_batch_size;
 
+  // The checksum of the manifest that --resume_from_checkpoint named, if the run began from one. It
+  // lets the same command, run again, find its own later checkpoints.
+  std::string origin;
+
   struct Difference {
     std::string part;
     std::string text;  // "--learning_rate (was 5e-05, now 2e-05)"
   };
   std::vector<Difference> differences_from(const RunIdentity& stored) const;
+  // Those with which the run cannot go on from a checkpoint, even when asked to.
+  std::vector<Difference> obstacles_to_resuming(const RunIdentity& stored) const;
 };
 
 std::string describe(const std::vector<RunIdentity::Difference>& differences);
-
-// Whether a run may go on from a checkpoint, when asked to, though this part has changed.
-bool may_change_on_resume(const std::string& part);
 
 }  // namespace quadriga

@@ -26,6 +26,7 @@ Manifest Manifest::read(const fs::path& folder) {
     if (const Json& batch = json.at("device_batch_size"); !batch.is_null()) {
       manifest.run.device_batch_size = batch.get<int64_t>();
     }
+    json.at("origin").get_to(manifest.run.origin);
     json.at("files").get_to(manifest.files);
     json.at("finished").get_to(manifest.finished);
   } catch (const Json::exception& error) {
@@ -46,6 +47,7 @@ void Manifest::write(const fs::path& folder) const {
                               {"identity", run.parts},
                               {"global_batch_size", run.global_batch_size},
                               {"device_batch_size", batch ? Json(*batch) : Json()},
+                              {"origin", run.origin},
                               {"files", files},
                               {"finished", finished}});
   sync_folder(folder);

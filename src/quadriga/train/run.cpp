@@ -1,6 +1,7 @@
 #include "quadriga/train/run.h"
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/kernels/cpu.h"
@@ -68,6 +69,10 @@ class Run {
   void check_result_files() const {
     prepare_output_dir(output_dir_);
     for (const std::string& name : result_files()) {
+      if (fs::is_directory(output_dir_ / name)) {
+        throw UserError(cat((output_dir_ / name).string(), " is a folder, and is to be a file"),
+                        "Choose another --output_dir, or move it away.");
+      }
       for (const fs::path& input : job_.inputs) {
         if (!is_within(input, output_dir_ / name)) continue;
         throw UserError(cat("this run would replace its own input, ", input.string()),
@@ -83,8 +88,19 @@ class Run {
                     batch.global_batch_size.value_or(batch.for_each_device() * devices_.asked)};
     if (!batch.global_batch_size) run.device_batch_size = batch.for_each_device();
     run.parts.insert(result_options.begin(), result_options.end());
-    // It only matters where it chooses the model.
-    if (options_.trainer.best_metric().empty()) run.parts.erase("validation data");
+    Hasher shapes;
+    for (const auto& [name, tensor] : job_.model.tensors()) shapes.add(cat(name, tensor.sizes()));
+    run.parts["model's tensors"] = shapes.hex();
+    // Evaluations matter to the result only where they choose the model.
+    if (options_.trainer.best_metric().empty()) {
+      run.parts.erase("validation data");
+    } else {
+      const CadenceOptions& cadence = options_.trainer.cadence;
+      run.parts["--eval_strategy"] = cadence.eval_strategy;
+      run.parts["--eval_delay"] = cat(cadence.eval_delay);
+      if (cadence.eval_strategy == "steps")
+        run.parts["--eval_steps"] = cat(cadence.evaluating().steps);
+    }
     return run;
   }
 
@@ -99,10 +115,6 @@ class Run {
     log::info(cat(state.max_steps ? counted(*state.max_steps, "step") : "Steps",
                   " of --global_batch_size ", folder.global_batch_size(),
                   ", which gives this run on any devices"));
-    if (!folder.resume_from().empty()) {
-      trainer.resume(folder.resume_from());
-      log::info(cat("Resuming from ", folder.resume_from().string()));
-    }
     Progress progress;
     trainer.add(progress);
     trainer.train(folder);

@@ -10,6 +10,7 @@
 #include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/train/checkpoint.h"
 #include "quadriga/train/manifest.h"
 
 namespace quadriga {
@@ -33,6 +34,10 @@ void move_files(const fs::path& staging, const fs::path& target, const std::stri
 
 // Whatever else the user keeps in the folder stays.
 void remove_checkpoint(const fs::path& folder) {
+  if (fs::is_symlink(folder)) {  // what it leads to is the user's
+    fs::remove(folder);
+    return;
+  }
   try {
     Manifest::read(folder).remove_files(folder);
     fs::remove(folder / Manifest::kName);
@@ -73,6 +78,7 @@ RunFolder::RunFolder(OutputOptions options, RunIdentity run,
                       "Wait for it, or choose another --output_dir.");
     }
     plan_ = plan_takeover(options_, run_, written_names, inputs);
+    run_.origin = plan_.origin;
     return Value::Map{{"from", plan_.resume_from.string()}, {"batch", plan_.global_batch_size}};
   });
   plan_.resume_from = decided.at("from").as<std::string>();
@@ -139,16 +145,43 @@ void RunFolder::prune(std::optional<int64_t> best_step) {
   }
 }
 
-fs::path RunFolder::whole_checkpoint(int64_t step) const {
-  const Value found = workers_.on_first([&] {
-    // A run that resumed from another folder left its earlier checkpoints there.
-    const bool is_here = plan_.own.contains(step) || plan_.resume_from.empty();
-    const fs::path checkpoint =
-        checkpoint_in(is_here ? folder_ : fs::canonical(plan_.resume_from).parent_path(), step);
-    Manifest::read(checkpoint).verify(checkpoint);
-    return checkpoint.string();
+void RunFolder::secure_best(const TrainerState& state) {
+  if (!workers_.is_first() || !state.best_global_step) return;
+  const int64_t step = *state.best_global_step;
+  const auto holds_it = [&](const fs::path& checkpoint) {
+    try {
+      Manifest::read(checkpoint).verify(checkpoint);
+    } catch (const UserError&) {
+      return false;
+    }
+    const TrainerState stored = load_state(checkpoint);
+    return stored.global_step == step && stored.best_metric == state.best_metric;
+  };
+  if (!plan_.stale.contains(step) && holds_it(checkpoint_in(folder_, step))) return;
+
+  const fs::path beside = checkpoint_in(fs::canonical(plan_.resume_from).parent_path(), step);
+  const fs::path source = step == state.global_step ? plan_.resume_from : beside;
+  if (!holds_it(source)) {
+    throw UserError(cat("the best model so far is that of step ", step, ", but ", source.string(),
+                        " is missing, damaged or of another run"),
+                    "Put it back, or name the checkpoint to resume with --resume_from_checkpoint "
+                    "and give --no_load_best_model_at_end.");
+  }
+  save_checkpoint(step, step, [&](const fs::path& staging) {
+    for (const auto& file : Manifest::read(source).files) {
+      fs::copy_file(source / file.first, staging / file.first);
+      File::open_input(staging / file.first).sync();
+    }
   });
-  return found.as<std::string>();
+}
+
+fs::path RunFolder::whole_checkpoint(int64_t step) const {
+  fs::path checkpoint = checkpoint_in(folder_, step);
+  workers_.on_first([&] {
+    Manifest::read(checkpoint).verify(checkpoint);
+    return Value();
+  });
+  return checkpoint;
 }
 
 void RunFolder::export_model(const Write& write) {

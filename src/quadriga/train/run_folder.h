@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "quadriga/device/communicator.h"
+#include "quadriga/train/state.h"
 #include "quadriga/train/takeover.h"
 
 namespace quadriga {
@@ -31,6 +32,9 @@ class RunFolder {
   void save_checkpoint(int64_t step, std::optional<int64_t> best_step, const Write& write);
   // Applies --save_total_limit. Each save does; a run that was killed straight after one has not.
   void prune(std::optional<int64_t> best_step);
+  // On resume: checks that the best checkpoint so far is whole, and copies it here if the run
+  // comes from another folder.
+  void secure_best(const TrainerState& state);
   // The folder of an earlier step of this run, checked against its checksums.
   fs::path whole_checkpoint(int64_t step) const;
 

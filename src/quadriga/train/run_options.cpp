@@ -36,6 +36,7 @@ std::vector<Stage> stages_of(RunOptions& run) {
 void RunOptions::declare(OptionSet& options) {
   options.group("Model");
   model.declare(options);
+  tasks.declare(options);
 
   options.group("Data");
   for (const Stage& stage : stages_of(*this)) {
@@ -43,10 +44,11 @@ void RunOptions::declare(OptionSet& options) {
     if (command != Command::kTrain) file.required();
     options
         .add(cat("max_", stage.word, "_samples"), &stage.split.max_samples,
-             "Use only its first examples.")
+             cat("Use only the first examples of --", stage.file, "."))
         .at_least(1);
     if (command != Command::kTrain) continue;
-    options.add("do_" + stage.word, &stage.wanted, "Whether to use it. Default: if it is given.");
+    options.add("do_" + stage.word, &stage.wanted,
+                cat("Whether to use --", stage.file, ". Default: if it is given."));
   }
   data.declare(options);
 
@@ -55,7 +57,6 @@ void RunOptions::declare(OptionSet& options) {
   if (command != Command::kEvaluate) folder.required();
   if (command == Command::kTrain) output.declare(options);
   options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.");
-  tasks.declare(options);
 
   if (command == Command::kTrain) trainer.declare(options);
 
@@ -95,6 +96,10 @@ void RunOptions::settle() {
   }
   if (command != Command::kEvaluate && output.output_dir.empty()) {
     throw UserError("--output_dir is empty", "Name a folder.");
+  }
+  if (do_train == false && !output.resume_from_checkpoint.empty()) {
+    throw UserError("--resume_from_checkpoint is for training, and --do_train is false",
+                    "To evaluate a checkpoint, give it as --model_name_or_path.");
   }
   if (do_train == true) trainer.check(!data.validation.file.empty());
 }

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/strings.h"
@@ -43,10 +44,10 @@ class Survey {
     }
   }
 
-  Takeover decide(const std::vector<fs::path>& inputs) {
+  Takeover decide(std::vector<fs::path> inputs) {
     const std::string& asked = options_.resume_from_checkpoint;
     if (asked.empty() || asked == "true" || asked == "True") {
-      find_resume_point();
+      resume_latest();
       if (!asked.empty() && plan_.resume_from.empty()) {
         throw UserError(cat("--resume_from_checkpoint: ", folder_.string(),
                             " holds no checkpoint of an unfinished run with these settings"),
@@ -54,13 +55,13 @@ class Survey {
       }
     } else if (asked != "false" && asked != "False") {
       resume_named(asked);
+      inputs.emplace_back(asked);
     }
-    const bool continues = !plan_.resume_from.empty() && is_within(plan_.resume_from, folder_);
-    const int64_t reached = continues ? load_state(plan_.resume_from).global_step : -1;
+    const int64_t reached = step_resumed_here();
     for (const auto& [step, manifest] : checkpoints_) {
-      (step <= reached ? plan_.own : plan_.stale).insert(step);
+      (step <= reached && leads_to_this_run(manifest) ? plan_.own : plan_.stale).insert(step);
     }
-    if (!options_.overwrite_output_dir) refuse_other_runs(continues);
+    if (!options_.overwrite_output_dir) refuse_other_runs(reached >= 0);
     refuse_inputs_in_the_way(inputs);
     plan_.stale.merge(emptied_);
     return plan_;
@@ -69,6 +70,19 @@ class Survey {
  private:
   bool is_this_run(const std::optional<Manifest>& manifest) const {
     return manifest && run_.differences_from(manifest->run).empty();
+  }
+
+  bool leads_to_this_run(const std::optional<Manifest>& manifest) const {
+    return manifest && run_.obstacles_to_resuming(manifest->run).empty();
+  }
+
+  // -1, unless the run goes on from one of this folder's own checkpoints.
+  int64_t step_resumed_here() const {
+    if (plan_.resume_from.empty()) return -1;
+    for (const auto& [step, manifest] : checkpoints_) {
+      if (fs::equivalent(checkpoint_in(folder_, step), plan_.resume_from)) return step;
+    }
+    return -1;
   }
 
   void refuse_foreign_files(const fs::path& folder, const Manifest& manifest) const {
@@ -99,13 +113,15 @@ class Survey {
     manifest.verify(checkpoint);
     plan_.resume_from = checkpoint;
     plan_.global_batch_size = manifest.run.global_batch_size;
+    if (plan_.origin.empty()) plan_.origin = manifest.run.origin;
   }
 
-  // The latest whole checkpoint of this run, unless the run has finished.
-  void find_resume_point() {
+  // The latest whole checkpoint of this run after `step_reached`, unless the run has finished.
+  void resume_latest(int64_t step_reached = -1) {
     if (is_this_run(exported_) && exported_->finished) return;
     for (const auto& [step, manifest] : checkpoints_ | std::views::reverse) {
-      if (!is_this_run(manifest)) continue;
+      if (step <= step_reached || !is_this_run(manifest)) continue;
+      if (!plan_.origin.empty() && plan_.origin != manifest->run.origin) continue;
       try {
         return resume_from(checkpoint_in(folder_, step), *manifest);
       } catch (const UserError& error) {
@@ -122,17 +138,18 @@ class Survey {
                       "--model_name_or_path.");
     }
     const Manifest manifest = Manifest::read(checkpoint);
-    std::vector<RunIdentity::Difference> differences = run_.differences_from(manifest.run);
-    if (!differences.empty())
-      log::info(cat("Changed since the checkpoint: ", describe(differences)));
-    std::erase_if(differences, [](const auto& one) { return may_change_on_resume(one.part); });
-    if (!differences.empty()) {
+    if (const auto obstacles = run_.obstacles_to_resuming(manifest.run); !obstacles.empty()) {
       throw UserError(
-          cat(checkpoint.string(), " cannot be resumed with other ", describe(differences)),
+          cat(checkpoint.string(), " cannot be resumed with a change of ", describe(obstacles)),
           "Change that back, or give the checkpoint as --model_name_or_path to start a "
           "new run from its weights.");
     }
+    if (const auto differences = run_.differences_from(manifest.run); !differences.empty()) {
+      log::info(cat("Changed since the checkpoint: ", describe(differences)));
+    }
+    plan_.origin = hash_file(checkpoint / Manifest::kName);
     resume_from(checkpoint, manifest);
+    resume_latest(load_state(checkpoint).global_step);  // this very command may have got further
   }
 
   [[noreturn]] void refuse(const std::string& holds) const {
@@ -146,7 +163,7 @@ class Survey {
   }
 
   void refuse_other_runs(bool continues) const {
-    if (exported_ && !continues) {
+    if (exported_ && !(continues && leads_to_this_run(exported_))) {
       refuse_unless_this_run(*exported_);
       if (exported_->finished) refuse("this run, finished");
     }
@@ -161,11 +178,16 @@ class Survey {
   }
 
   void refuse_inputs_in_the_way(const std::vector<fs::path>& inputs) {
+    std::vector<fs::path> replaced;
+    for (const std::string& name : names_) replaced.push_back(folder_ / name);
+    if (exported_) {
+      for (const auto& file : exported_->files) replaced.push_back(folder_ / file.first);
+    }
+    for (const int64_t step : plan_.stale) replaced.push_back(checkpoint_in(folder_, step));
+
     for (const fs::path& input : inputs) {
       bool in_the_way = fs::is_directory(input) && fs::equivalent(input, folder_);
-      for (const std::string& name : names_) in_the_way |= is_within(input, folder_ / name);
-      for (const int64_t step : plan_.stale)
-        in_the_way |= is_within(input, checkpoint_in(folder_, step));
+      for (const fs::path& place : replaced) in_the_way |= is_within(input, place);
       if (in_the_way) {
         throw UserError(cat("this run would replace its own input, ", input.string()),
                         kElsewhere + ".");

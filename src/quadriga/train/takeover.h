@@ -25,6 +25,7 @@ struct OutputOptions {
 struct Takeover {
   fs::path resume_from;  // empty for a fresh start
   int64_t global_batch_size = 0;
+  std::string origin;       // see RunIdentity
   std::set<int64_t> own;    // checkpoints, by step, that this run carries on
   std::set<int64_t> stale;  // those that go, once this run has saved something whole
 };

@@ -46,15 +46,24 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
   optimiser_ = std::make_unique<AdamW>(engine.model.parameters(), options_.adamw);
 }
 
-void Trainer::resume(const fs::path& checkpoint) {
-  load_tensors(checkpoint, engine_.model.tensors());
-  load_tensors(checkpoint, optimiser_->state());
+void Trainer::resume(RunFolder& folder) {
+  const fs::path& checkpoint = folder.resume_from();
   const std::optional<int64_t> total = state_.max_steps;
   state_ = load_state(checkpoint);
   state_.max_steps = total;
+  if (total && *total < state_.global_step) {
+    throw UserError(cat(checkpoint.string(), " is past the end of this run, which has ",
+                        counted(*total, "step")),
+                    "Raise --max_steps or --num_train_epochs, or name an earlier checkpoint.");
+  }
+  load_tensors(checkpoint, engine_.model.tensors());
+  load_tensors(checkpoint, optimiser_->state());
+  if (options_.best.load_best_model_at_end) folder.secure_best(state_);
+  log::info(cat("Resuming from ", checkpoint.string()));
 }
 
 void Trainer::train(RunFolder& folder) {
+  if (!folder.resume_from().empty()) resume(folder);
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
   StepReader reader(train_, global_batch_size_, batch.data_seed.value_or(batch.seed),

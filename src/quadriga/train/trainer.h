@@ -20,10 +20,7 @@ class Trainer {
 
   void add(Callback& callback) { callbacks_.push_back(&callback); }
 
-  // Takes the weights, the optimiser's state and the place in the data from a checkpoint.
-  void resume(const fs::path& checkpoint);
-
-  // Trains to the end. The model then holds the weights to export.
+  // Trains to the end, from where the folder says. The model then holds the weights to export.
   void train(RunFolder& folder);
 
   const TrainerState& state() const { return state_; }
@@ -39,6 +36,7 @@ class Trainer {
     bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
   };
 
+  void resume(RunFolder& folder);
   bool finished() const;
   Update step(StepReader& reader);
   void count(const Update& update, std::span<const Example> examples);

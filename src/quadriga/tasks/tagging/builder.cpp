@@ -60,6 +60,9 @@ class Setup {
     keep_first(inputs_.data.train, train_);
     keep_first(inputs_.data.validation, validation_);
     keep_first(inputs_.data.test, test_);
+    if (pretrained_.tokenizer().needs_prefix_space()) {
+      pretrained_.set_tokenizer_setting("add_prefix_space", true);
+    }
     Job job;
     if (training()) job.identity = identity(labels);
 
@@ -76,9 +79,6 @@ class Setup {
     job.test = examples(inputs_.data.test, test_);
     job.model = load_model(labels);
 
-    if (pretrained_.tokenizer().needs_prefix_space()) {
-      pretrained_.set_tokenizer_setting("add_prefix_space", true);
-    }
     TaggingTask::Settings settings{crf_, options_.return_logits,
                                    options_.return_entity_level_metrics, config_changes(labels)};
     job.task = std::make_unique<TaggingTask>(std::move(pretrained_), labels, std::move(settings));
