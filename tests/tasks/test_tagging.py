@@ -1,10 +1,12 @@
 """The token-classification task, through the command."""
 
 import json
+import shutil
 
 import pytest
 import torch
 from seqeval.metrics import classification_report
+from transformers import AutoTokenizer
 
 from tests.support.reference import Reference, add_random_crf
 from tests.support.samples import LABELS, sentences, small_model, write_conll
@@ -170,3 +172,47 @@ def test_a_head_for_other_labels_needs_leave_to_go(quadriga, tagging, tmp_path):
     run = quadriga("train", **flags, ignore_mismatched_sizes=True)
     assert "New weights: classifier.weight" in run.log
     assert list(run.json("config.json")["id2label"].values()) == LABELS
+
+
+def test_leave_to_replace_a_head_is_taken_when_labels_differ(quadriga, tagging, tmp_path):
+    flags = tagging | {"model_name_or_path": small_model(tmp_path / "m", labels=[*LABELS, "B-X"])}
+    run = quadriga("train", **flags, ignore_mismatched_sizes=True)
+    assert list(run.json("config.json")["id2label"].values()) == LABELS
+
+
+def test_the_column_of_tags_is_remembered(quadriga, tagging, tmp_path):
+    records = [{"tokens": w, "ner_tags": ["O"] * len(w), "fine": tags} for w, tags in ROWS]
+    for name in ("data.json", "data.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+    flags = tagging | {"train_file": tmp_path / "data.json"}
+    first = quadriga("train", **flags, label_column_name="fine").folder
+    second = quadriga("train", **flags | {"model_name_or_path": first}).folder
+    scored = {"validation_file": tmp_path / "data.jsonl", "text_column_name": "tokens"}
+    run = quadriga("evaluate", model_name_or_path=second, **scored)
+    assert run.results["eval_LOC_number"] == sum(tags.count("B-LOC") for _, tags in ROWS)
+
+
+def test_another_spelling_of_o_is_not_scored_as_a_class(quadriga, tagging, tmp_path):
+    rows = [(words, ["_" if tag == "O" else tag for tag in tags]) for words, tags in ROWS]
+    data = write_conll(tmp_path / "data.conll", rows)
+    assert '"_" stands where O should' in quadriga("train", 2, **tagging | {"train_file": data}).log
+
+
+def test_a_file_without_entities_is_still_scored_by_span(quadriga, tmp_path):
+    data = write_conll(tmp_path / "data.conll", [(["the", "a"], ["O", "O"])])
+    model = small_model(tmp_path / "m", labels=LABELS)
+    assert (
+        "eval_PER_f1"
+        in quadriga("evaluate", model_name_or_path=model, validation_file=data).results
+    )
+
+
+def test_a_tokenizer_from_elsewhere_is_exported_as_it_ran(quadriga, tagging, tmp_path):
+    """Beside a BERT config and with no class named, this cased tokenizer would lower-case."""
+    (tmp_path / "tokenizer").mkdir()
+    shutil.copy(tagging["model_name_or_path"] / "tokenizer.json", tmp_path / "tokenizer")
+    data = tagging["train_file"]
+    run = quadriga("train", **tagging, tokenizer_name=tmp_path / "tokenizer", validation_file=data)
+    again = quadriga("evaluate", model_name_or_path=run.folder, validation_file=data)
+    assert again.results["eval_loss"] == run.results["eval_loss"]
+    assert AutoTokenizer.from_pretrained(run.folder).tokenize("New Zealand") == ["New", "Zealand"]

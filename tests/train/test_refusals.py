@@ -34,6 +34,7 @@ def test_a_bad_row(quadriga, tagging, tmp_path, flag, devices):
         ({"train_file": None}, "--train_file"),
         ({"model_name_or_path": "./absent"}, "absent"),
         ({"task": None}, "--task"),
+        ({"task_name": "pos"}, "--label_column_name"),
         ({"devices": "cuda:0"}, "--devices cpu"),
         ({"eval_strategy": "epoch"}, "--validation_file"),
         ({"load_best_model_at_end": True}, "--eval_strategy"),

@@ -75,12 +75,12 @@ constexpr auto kTable = std::to_array<Row>({
      "fsdp_config fsdp_min_num_params=0 fsdp_transformer_layer_cls_to_wrap "
      "tpu_metrics_debug=false ray_scope=last use_cache=false",
      "This build lacks the feature being configured."},
-    {kNoEffect, "task_name=ner", "The tags come from the file; see --label_column_name."},
     {kNoEffect, "trust_remote_code=false", "A checkpoint's code is never run."},
 
     {kRefused,
      "optim=adamw_torch=adamw_torch_fused=adamw_hf optim_args optim_target_modules adafactor=false",
      "The optimiser is AdamW."},
+    {kRefused, "task_name=ner", "Name the column of tags instead: --label_column_name pos_tags."},
     {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
     {kRefused,
      "deepspeed fsdp sharded_ddp model_parallel=false mp_parameters parallelism_config tp_size=0=1 "

@@ -49,6 +49,9 @@ Pretrained::Pretrained(const ModelFolders& folders)
     const fs::path path = folders.tokenizer / name;
     if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
   }
+  // Or the export's own config would choose the class.
+  if (folders.tokenizer != folders.model)
+    set_tokenizer_setting("tokenizer_class", tokenizer_.class_name());
   if (tokenizer_.vocab_size() > config_.size("vocab_size")) {
     throw UserError(cat(folders.tokenizer.string(), ": the tokenizer has ",
                         counted(tokenizer_.vocab_size(), "token"), ", but the model has rows for ",

@@ -110,6 +110,7 @@ Description describe(const fs::path& folder) {
   const TokenRoles defaults = known ? known->default_tokens : TokenRoles();
   const Spec stages = known ? rebuild(class_name, std::move(known->sections), file) : file;
   return {
+      .class_name = known ? class_name : "PreTrainedTokenizerFast",
       .model = stages.at("model"),
       .normalizer = stages.find("normalizer"),
       .pre_tokenizer = stages.find("pre_tokenizer"),

@@ -12,6 +12,7 @@ namespace quadriga::tokenization {
 
 // The tokenizer that AutoTokenizer makes of a folder's files.
 struct Description {
+  std::string class_name;  // in transformers
   Spec model;
   std::optional<Spec> normalizer;
   std::optional<Spec> pre_tokenizer;

@@ -85,7 +85,8 @@ Stage make_optional_stage(const std::optional<Spec>& spec, Stage (*make)(const S
 
 struct Tokenizer::Pipeline {
   explicit Pipeline(const Description& description)
-      : normalizer(make_optional_stage(description.normalizer, make_normalizer)),
+      : class_name(description.class_name),
+        normalizer(make_optional_stage(description.normalizer, make_normalizer)),
         pre_tokenizer(make_optional_stage(description.pre_tokenizer, make_pre_tokenizer)),
         decoder(make_optional_stage(description.decoder, make_decoder)),
         model(make_subword_model(description.model)),
@@ -155,6 +156,7 @@ struct Tokenizer::Pipeline {
     added.partition(input, false, std::cref(encode_input));
   }
 
+  std::string class_name;
   Normalizer normalizer;
   PreTokenizer pre_tokenizer;
   Decoder decoder;
@@ -233,6 +235,7 @@ Tokenizer::Frame Tokenizer::frame() const {
 
 std::optional<int32_t> Tokenizer::unknown_id() const { return pipeline_->unknown_id; }
 int64_t Tokenizer::vocab_size() const { return pipeline_->vocab_size; }
+const std::string& Tokenizer::class_name() const { return pipeline_->class_name; }
 bool Tokenizer::needs_prefix_space() const { return pipeline_->byte_level; }
 
 }  // namespace quadriga

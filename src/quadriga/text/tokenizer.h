@@ -70,6 +70,8 @@ class Tokenizer {
   int64_t vocab_size() const;
   // Whether AutoTokenizer needs add_prefix_space=True to agree with encode_words.
   bool needs_prefix_space() const;
+  // The "tokenizer_class" with which AutoTokenizer runs these files so, beside any model.
+  const std::string& class_name() const;
 
  private:
   struct Pipeline;

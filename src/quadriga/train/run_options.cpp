@@ -64,7 +64,8 @@ void RunOptions::declare(OptionSet& options) {
   devices.declare(options);
   options
       .add("micro_batch_tokens", &micro_batch_tokens,
-           "The most tokens that go through the model at once. It sets the memory for activations, "
+           "The most tokens that go through the model at once, though never less than one example. "
+           "It sets the memory for activations, "
            "and never changes the result. Default: from the model's size.")
       .at_least(1)
       .at_most(1 << 30);

@@ -53,7 +53,8 @@ class Setup {
         test_(read(inputs.data.test, false)) {}
 
   Job job() && {
-    const Labels labels(choose_labels(), choose_scheme());
+    const std::vector<std::string> names = choose_labels();
+    const Labels labels(names, choose_scheme(names));
     log::info(cat(counted(labels.size(), "label"), " (", name_of(labels.scheme()),
                   "): ", join_some(labels.names(), 20)));
     // Only now, so that the labels are those of the whole file.
@@ -90,7 +91,11 @@ class Setup {
 
   std::vector<Sentence> read(const SplitOptions& split, bool tags_required) const {
     if (split.file.empty()) return {};
-    TaggedFormat format = options_.format_of(split.file, inputs_.data, pretrained_);
+    TaggedFormat format = options_.format_of(split.file, inputs_, pretrained_);
+    if (format.text_column != inputs_.data.text_column_name ||
+        format.label_column != inputs_.data.label_column_name) {
+      log::info(cat(split.file, ": taking the columns that the model was trained with"));
+    }
     format.tags_required = tags_required;
     TaggedFile file = read_tagged_text(split.file, format);
     log::info(file.account);
@@ -117,8 +122,14 @@ class Setup {
                       "Train it first, with: quadriga train --task token-classification");
     }
     std::vector<std::string> wanted = labels_in(inputs_.data.train.file, train_, given);
-    if (auto kept = labels_for_head(of_head, wanted)) return *std::move(kept);
-    if (!of_head.empty() && !inputs_.model.ignore_mismatched_sizes) {
+    const bool may_replace = inputs_.model.ignore_mismatched_sizes;
+    const auto kept = labels_for_head(of_head, wanted);
+    if (kept && (!may_replace || std::ranges::is_permutation(of_head, wanted))) {
+      log::info(cat("Keeping the model's head, with its labels",
+                    *kept == of_head ? "" : " named in the order below; --labels sets that order"));
+      return *kept;
+    }
+    if (!of_head.empty() && !may_replace) {
       throw UserError(cat(model, " has a head for the labels ", join_some(of_head),
                           ", and the data has ", join_some(wanted)),
                       "Give --ignore_mismatched_sizes to train a new head.");
@@ -127,14 +138,15 @@ class Setup {
     return wanted;
   }
 
-  TagScheme choose_scheme() const {
+  TagScheme choose_scheme(const std::vector<std::string>& labels) const {
     if (options_.tag_scheme != "auto") return scheme_named(options_.tag_scheme);
-    if (training()) return detect_scheme(train_);
+    if (training()) return detect_scheme(inputs_.data.train.file, train_);
     const auto remembered = pretrained_.remembered<std::string>("tag_scheme", "");
     if (!remembered.empty()) return scheme_named(remembered);
-    const std::vector<Sentence>& scored = validation_.empty() ? test_ : validation_;
-    const bool labelled = std::ranges::any_of(scored, [](auto& one) { return !one.tags.empty(); });
-    return labelled ? detect_scheme(scored) : detect_scheme({{.tags = head_labels()}});
+    // The head's labels vote too, for a file that has few tags or none.
+    std::vector<Sentence> scored = validation_.empty() ? test_ : validation_;
+    scored.push_back({.tags = labels});
+    return detect_scheme(inputs_.model.model_name_or_path, scored);
   }
 
   Model load_model(const Labels& labels) {
@@ -157,7 +169,9 @@ class Setup {
   }
 
   Json remembered_settings(const Labels& labels) const {
-    return settings_to_remember(inputs_.data, windowing_, crf_, name_of(labels.scheme()));
+    const std::string& file = inputs_.data.train.file;
+    return settings_to_remember(file, options_.format_of(file, inputs_, pretrained_), windowing_,
+                                crf_, name_of(labels.scheme()));
   }
 
   Identity identity(const Labels& labels) const {

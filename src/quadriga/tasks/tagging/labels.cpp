@@ -7,6 +7,7 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/metrics/spans.h"
 
 namespace quadriga::tagging {
 namespace {
@@ -90,7 +91,17 @@ std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::s
   return std::nullopt;
 }
 
-TagScheme detect_scheme(const std::vector<Sentence>& sentences) {
+TagScheme detect_scheme(const std::string& source, const std::vector<Sentence>& sentences) {
+  std::map<SpanTag::Role, std::vector<std::string>> by_role;
+  for (const auto& [tag, line] : first_lines(sentences)) by_role[SpanTag(tag).role].push_back(tag);
+  const std::vector<std::string>& unprefixed = by_role[SpanTag::Role::kUnprefixed];
+  const bool has_spans =
+      by_role.contains(SpanTag::Role::kBegin) || by_role.contains(SpanTag::Role::kInside);
+  if (has_spans && unprefixed.size() == 1 && !by_role.contains(SpanTag::Role::kOutside)) {
+    throw UserError(
+        cat(source, ": the tags mark spans, but ", quote(unprefixed[0]), " stands where O should"),
+        "Write O for a word outside any span, or give --tag_scheme plain to score by word.");
+  }
   SchemeDetector detector;
   for (const Sentence& sentence : sentences) detector.add(sentence.tags);
   return detector.scheme();

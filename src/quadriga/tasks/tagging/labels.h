@@ -39,7 +39,8 @@ std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::s
 // The names that transformers gives to the labels of a config that has none.
 std::vector<std::string> unnamed_labels(int64_t count);
 
-TagScheme detect_scheme(const std::vector<Sentence>& sentences);
+// Refuses span tags among which something else stands for O. `source` is named then.
+TagScheme detect_scheme(const std::string& source, const std::vector<Sentence>& sentences);
 
 // Names the tags of `file` that the head cannot give, and counts the sequences that break the
 // scheme.

@@ -12,7 +12,10 @@ int64_t frame_tokens(const Tokenizer::Frame& frame) {
   return std::ssize(frame.before) + std::ssize(frame.after);
 }
 
-std::string extension_of(const std::string& file) { return fs::path(file).extension().string(); }
+bool is_json(const std::string& file) {
+  const std::string extension = fs::path(file).extension();
+  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+}
 
 }  // namespace
 
@@ -71,31 +74,37 @@ Windowing TaggingOptions::windowing(const DataOptions& data, const Pretrained& m
   return {frame, body, overlap};
 }
 
-TaggedFormat TaggingOptions::format_of(const std::string& file, const DataOptions& data,
+TaggedFormat TaggingOptions::format_of(const std::string& file, const TaskInputs& inputs,
                                        const Pretrained& model) const {
+  const DataOptions& data = inputs.data;
   TaggedFormat format{data.text_column_name, data.label_column_name, data.labels, true,
                       file_format};
-  if (!data.train.file.empty()) return format;
-  if (format.labels.empty()) format.labels = model.remembered("integer_tags", format.labels);
-  // Columns mean the same only in a file of the same kind.
-  if (model.remembered<std::string>("file_extension", "") == extension_of(file) &&
-      format.text_column.empty() && format.label_column.empty()) {
+  // New training data may number its tags in its own way.
+  if (format.labels.empty() && data.train.file.empty()) {
+    format.labels = model.remembered("integer_tags", format.labels);
+  }
+  // A JSON key says nothing of a column file, nor a column's number of JSON.
+  if (model.remembered("json_data", false) != is_json(file)) return format;
+  if (inputs.model.ignore_mismatched_sizes) return format;
+  if (format.text_column.empty()) {
     format.text_column = model.remembered<std::string>("text_column_name", "");
+  }
+  if (format.label_column.empty()) {
     format.label_column = model.remembered<std::string>("label_column_name", "");
   }
   return format;
 }
 
-Json settings_to_remember(const DataOptions& data, const Windowing& windowing, bool crf,
-                          const std::string& tag_scheme) {
+Json settings_to_remember(const std::string& train_file, const TaggedFormat& format,
+                          const Windowing& windowing, bool crf, const std::string& tag_scheme) {
   return {{"crf", crf},
           {"tag_scheme", tag_scheme},
           {"max_seq_length", windowing.body + frame_tokens(windowing.frame)},
           {"stride", windowing.overlap},
-          {"file_extension", extension_of(data.train.file)},
-          {"text_column_name", data.text_column_name},
-          {"label_column_name", data.label_column_name},
-          {"integer_tags", data.labels}};
+          {"json_data", is_json(train_file)},
+          {"text_column_name", format.text_column},
+          {"label_column_name", format.label_column},
+          {"integer_tags", format.labels}};
 }
 
 }  // namespace quadriga::tagging

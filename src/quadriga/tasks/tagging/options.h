@@ -23,12 +23,12 @@ struct TaggingOptions {
 
   bool uses_crf(const Pretrained& model) const;
   Windowing windowing(const DataOptions& data, const Pretrained& model, int64_t positions) const;
-  TaggedFormat format_of(const std::string& file, const DataOptions& data,
+  TaggedFormat format_of(const std::string& file, const TaskInputs& inputs,
                          const Pretrained& model) const;
 };
 
 // What a model trained with these settings remembers of them.
-Json settings_to_remember(const DataOptions& data, const Windowing& windowing, bool crf,
-                          const std::string& tag_scheme);
+Json settings_to_remember(const std::string& train_file, const TaggedFormat& format,
+                          const Windowing& windowing, bool crf, const std::string& tag_scheme);
 
 }  // namespace quadriga::tagging
