@@ -14,6 +14,9 @@ from scripts.sources import FOLDERS, ROOT, cxx_files, with_headers
 
 CONFIG = ROOT / ".clang-tidy"
 
+# With -fopenmp, Clang would need an omp.h of its own.
+GCC_ONLY = ("-W", "-Xclang", "-include-pch", "-fopenmp")
+
 
 def clang_flags(command: str) -> list[str]:
     """A compiler's flags without its files, its warnings or its precompiled header.
@@ -25,7 +28,7 @@ def clang_flags(command: str) -> list[str]:
     for word in words:
         if word in ("-o", "-c", "-include"):
             next(words)
-        elif not word.startswith(("-W", "-Xclang", "-include-pch")) and not word.endswith(".pch"):
+        elif not word.startswith(GCC_ONLY) and not word.endswith(".pch"):
             flags.append(word)
     return flags
 

@@ -104,6 +104,7 @@ TEST_F(SafetensorsTest, AChangedHeaderIsRefusedOrStillReadable) {
   save_safetensors(path(), {{"a", at::rand({2, 3})}, {"b", at::rand({5}).to(at::kHalf)}});
   const std::string whole = read_file(path());
   const std::string_view alphabet = "0123456789[]{},:\"-. \xff";
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test must repeat
   std::mt19937 random(0);
   int refused = 0;
   for (int round = 0; round < 500; ++round) {

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 
-#include <cstring>
 #include <stdexcept>
 
 namespace quadriga {
@@ -61,7 +60,7 @@ struct Reader {
   template <class T>
   T number() {
     T result;
-    std::memcpy(&result, take(sizeof result).data(), sizeof result);
+    take(sizeof result).copy(reinterpret_cast<char*>(&result), sizeof result);
     return result;
   }
   std::string text() { return std::string(take(number<size_t>())); }

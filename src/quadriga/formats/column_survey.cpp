@@ -77,7 +77,7 @@ ColumnSurvey::ColumnSurvey(const std::filesystem::path& file, const TaggedFormat
   while (const Row* row = reader.next()) {
     if (row->after_blank || row->is_document_marker()) previous.clear();
     if (row->is_document_marker()) continue;
-    if (row->starts_with_hash() && !(row->cells.size() == 2 && is_span_tag(row->cells[1]))) {
+    if (row->starts_with_hash() && (row->cells.size() != 2 || !is_span_tag(row->cells[1]))) {
       if (rows == 0 && names.empty()) names = declared_names(*row);
       continue;
     }

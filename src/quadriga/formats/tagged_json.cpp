@@ -99,6 +99,7 @@ class RecordParser {
     }
     if (!required) return nullptr;
     std::vector<std::string> quoted;
+    quoted.reserve(keys_.size());
     for (const std::string& key : keys_) quoted.push_back(quote(key));
     refuse(cat(field.key.empty() ? cat("cannot tell which key has the ", field.holds)
                                  : cat("expected the ", field.holds, " under ", quote(field.key)),

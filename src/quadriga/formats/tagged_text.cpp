@@ -135,6 +135,7 @@ TaggedFile read_tagged_text(const fs::path& path, const TaggedFormat& format) {
                     "that it is the right one.");
   }
   std::vector<std::string> skipped;
+  skipped.reserve(reading.skipped.size());
   for (const auto& [reason, count] : reading.skipped) skipped.push_back(counted(count, reason));
   std::string account =
       cat(path.string(), ": ", counted(std::ssize(reading.sentences), "sentence"),

@@ -179,6 +179,7 @@ class Survey {
 
   void refuse_inputs_in_the_way(const std::vector<fs::path>& inputs) {
     std::vector<fs::path> replaced;
+    replaced.reserve(names_.size());
     for (const std::string& name : names_) replaced.push_back(folder_ / name);
     if (exported_) {
       for (const auto& file : exported_->files) replaced.push_back(folder_ / file.first);

@@ -71,9 +71,9 @@ class Setup {
                                   inputs_.threads};
     const auto examples = [&](const SplitOptions& split, std::vector<Sentence>& sentences) {
       report_odd_tags(split.file, sentences, labels);
-      return split.file.empty()
-                 ? nullptr
-                 : encoder.encode(split.file, std::move(sentences), &sentences == &train_);
+      const bool trains = &sentences == &train_;
+      return split.file.empty() ? nullptr
+                                : encoder.encode(split.file, std::move(sentences), trains);
     };
     job.train = examples(inputs_.data.train, train_);
     job.validation = examples(inputs_.data.validation, validation_);
