@@ -7,6 +7,8 @@ option(QUADRIGA_TESTS "Define the test and benchmark targets" ON)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/torch.cmake)
+include(cmake/cuda.cmake)
+configure_file(cmake/build.h.in generated/quadriga/build.h @ONLY)
 
 add_subdirectory(src/quadriga)
 add_subdirectory(cli)

@@ -4,6 +4,8 @@
 #   make demo     fine-tune a small tagger and show its predictions
 #   make test     every test
 #   make test-large   parity on full-size checkpoints, which `make test` leaves out
+#   make test-kills   100 seeded kills, of which `make test` tries a few
+#   make gpu-check    check and time this machine's GPUs; installs nothing, and needs no network
 #   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
 #   make format   rewrite the sources in the project's style
 #   make bench    time Quadriga against the Hugging Face Trainer; BENCH_FLAGS=--help
@@ -19,7 +21,8 @@ PATHS ?= src cli tests bench
 CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h')
 LLVM = $(shell scripts/install.sh llvm-version)
 
-.PHONY: build demo test test-large lint format bench configure packages lint-packages venv
+.PHONY: build demo test test-large test-kills gpu-check lint format bench
+.PHONY: configure packages test-packages lint-packages venv
 .NOTPARALLEL:
 
 build: configure
@@ -28,13 +31,23 @@ build: configure
 demo: build
 	python3 examples/demo/demo.py build/quadriga build/demo
 
-test: configure venv
+test: configure test-packages venv
 	cmake --build build --parallel $(JOBS)
 	ctest --preset release
 	$(VENV)/pytest
 
 test-large: build venv
 	$(VENV)/pytest -m large
+
+test-kills: build venv
+	QUADRIGA_KILLS=100 $(VENV)/pytest --capture=no -k test_seeded_kills
+
+# In a folder of its own, against the torch that is there.
+GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)
+gpu-check:
+	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
+	cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device
+	"$(GPU_PYTHON)" -m bench.gpu_check --build build/gpu
 
 lint: configure lint-packages venv
 	@echo clang-format-$(LLVM) --dry-run --Werror ...
@@ -58,7 +71,7 @@ configure: packages $(if $(TORCH_PYTHON),,venv)
 	cmake --preset release $(if $(TORCH_PYTHON),-DQUADRIGA_PYTHON="$(TORCH_PYTHON)") $(CMAKE_FLAGS)
 	@echo "$(TORCH_PYTHON)" > build/torch-python
 
-packages lint-packages:
+packages test-packages lint-packages:
 	@scripts/install.sh $@
 
 venv: packages

@@ -22,18 +22,35 @@ def add_quadriga_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--quadriga", type=existing_file, default="build/quadriga", help="the executable"
     )
-    parser.add_argument("--devices", default="cpu", help="Quadriga's; the peers use one process")
+    parser.add_argument("--devices", default="cpu", help="the peers get as many, under torchrun")
+    parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
     parser.add_argument("--crf", action="store_true", help="Quadriga's; the peers have no CRF")
 
 
 def quadriga_command(args: argparse.Namespace, batch: int) -> list[str]:
     options = {"devices": args.devices, "crf": args.crf, "global_batch_size": batch}
+    options |= precision_flags(args)
     return [str(args.quadriga), "train", "--task=token-classification", *flags(options)]
 
 
-def peer_command(name: str, batch: int) -> list[str]:
-    options = {"use_cpu": True, "per_device_train_batch_size": batch}
-    return [sys.executable, "-m", f"bench.peers.{name}", *flags(options)]
+def precision_flags(args: argparse.Namespace) -> dict[str, bool]:
+    return {} if args.precision == "fp32" else {args.precision: True}
+
+
+def peer_command(name: str, args: argparse.Namespace, batch: int) -> list[str]:
+    devices = args.devices.split(",")
+    if batch % len(devices) != 0:
+        sys.exit(f"error: the Trainer cannot divide a batch of {batch} among {args.devices}")
+    on_cpu = devices[0] == "cpu"
+    options = {"use_cpu": on_cpu, "per_device_train_batch_size": batch // len(devices)}
+    words = ["-m", f"bench.peers.{name}", *flags(options | precision_flags(args))]
+    environment = ["env", f"OMP_NUM_THREADS={max(len(os.sched_getaffinity(0)) // len(devices), 1)}"]
+    if not on_cpu:
+        environment.append(f"CUDA_VISIBLE_DEVICES={args.devices.replace('cuda:', '')}")
+    if len(devices) > 1:
+        words = ["-m", "torch.distributed.run", f"--nproc_per_node={len(devices)}", *words]
+        words.append(f"--ddp_backend={'gloo' if on_cpu else 'nccl'}")
+    return [*environment, sys.executable, *words]
 
 
 def flags(options: Mapping[str, object]) -> list[str]:

@@ -13,7 +13,7 @@
 
 #include "quadriga/base/stopwatch.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/device/devices.h"
+#include "quadriga/device/host.h"
 #include "quadriga/kernels/linear.h"
 
 namespace quadriga {

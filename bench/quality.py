@@ -58,7 +58,7 @@ def main() -> None:
     }
     commands = {
         "quadriga-crf" if args.crf else "quadriga": process.quadriga_command(args, BATCH),
-        "trainer": process.peer_command("trainer", BATCH),
+        "trainer": process.peer_command("trainer", args, BATCH),
     }
 
     scores: dict[str, list[float]] = {name: [] for name in commands}

@@ -1,6 +1,6 @@
 """Times Quadriga and its peers, in turn, over one epoch of the same sentences.
 
-All compute in fp32 on the CPU, on the cores that this process may use (see taskset).
+On the CPU, all compute on the cores that this process may use (see taskset).
 """
 
 import argparse
@@ -18,6 +18,7 @@ from bench import process
 from bench.conll import read_conll, write_conll
 
 QUADRIGA = "Quadriga"
+ALONE = "Quadriga, one worker"
 BASELINE = "Trainer, defaults"
 
 # Heads start at random and batches differ, so losses agree only to this share of the first loss.
@@ -61,7 +62,7 @@ def disagreements(runs: dict[str, Run], steps: int, crf: bool) -> Iterator[str]:
             yield f"{name} saw {run.tokens[-1]} tokens, and the Trainer {baseline.tokens[-1]}"
         elif not all(map(math.isfinite, run.losses)) or run.late_loss() >= run.losses[0]:
             yield f"{name}: the loss did not fall: {run.losses}"
-        elif crf and name == QUADRIGA:
+        elif crf and name in (QUADRIGA, ALONE):
             continue  # a CRF's loss is by sentence, and has no peer
         elif abs(run.late_loss() - baseline.late_loss()) > LOSS_TOLERANCE * baseline.losses[0]:
             yield f"{name} ended at {run.late_loss():.3f}, far from {baseline.late_loss():.3f}"
@@ -70,8 +71,10 @@ def disagreements(runs: dict[str, Run], steps: int, crf: bool) -> Iterator[str]:
 def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
     runs = {name: [repeat[name] for repeat in repeats] for name in repeats[0]}
     speeds = {name: [run.speed(warmup) for run in runs[name]] for name in runs}
-    peaks = {name: max(run.peak_bytes for run in runs[name]) for name in runs}
-    peaks[QUADRIGA] *= workers
+    peaks = {
+        name: max(run.peak_bytes for run in runs[name]) * (1 if name == ALONE else workers)
+        for name in runs
+    }
     rows = [
         ["", "Real tokens/s", "Spread", "With warm-up", "Quadriga's speed"]
         + ["Peak memory", "Quadriga's memory", "Late loss"]
@@ -94,7 +97,20 @@ def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
     print(f"\nSpeed is the median of {len(repeats)}, without the first {warmup} steps.")
     print("Late loss is the mean over the second half of the steps.")
     if workers > 1:
-        print(f"Quadriga's memory is an upper bound: {workers} times that of its largest worker.")
+        print(f"Memory is an upper bound: {workers} times that of the largest worker.")
+
+
+def contestants(args: argparse.Namespace) -> dict[str, list[str]]:
+    ours = process.quadriga_command(args, args.batch)
+    trainer = process.peer_command("trainer", args, args.batch)
+    first, *others = args.devices.split(",")
+    if others:
+        return {QUADRIGA: ours, ALONE: [*ours, f"--devices={first}"], BASELINE: trainer}
+    commands = {QUADRIGA: ours, BASELINE: trainer}
+    commands["Trainer, grouped by length"] = [*trainer, "--train_sampling_strategy=group_by_length"]
+    if first == "cpu":
+        commands["PyTorch, padding-free"] = process.peer_command("padding_free", args, args.batch)
+    return commands
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -122,13 +138,7 @@ def main() -> None:
     sentences = read_conll(args.file)[:count]
     if len(sentences) < count:
         sys.exit(f"error: {args.file} has {len(sentences)} sentences, and {count} are needed")
-    trainer = process.peer_command("trainer", args.batch)
-    commands = {
-        QUADRIGA: process.quadriga_command(args, args.batch),
-        BASELINE: trainer,
-        "Trainer, grouped by length": [*trainer, "--train_sampling_strategy=group_by_length"],
-        "PyTorch, padding-free": process.peer_command("padding_free", args.batch),
-    }
+    commands = contestants(args)
 
     repeats = []
     with tempfile.NamedTemporaryFile(suffix=".conll") as file:
@@ -146,8 +156,8 @@ def main() -> None:
 
     print(
         f"\n{args.model}, {args.file.name}, {args.steps} steps of {args.batch} sentences "
-        f"({repeats[0][BASELINE].tokens[-1]:,} tokens), fp32, "
-        f"{len(os.sched_getaffinity(0))} cores; Quadriga on {args.devices}"
+        f"({repeats[0][BASELINE].tokens[-1]:,} tokens), {args.precision}, "
+        f"{len(os.sched_getaffinity(0))} cores, on {args.devices}"
         f"{' with a CRF' if args.crf else ''}\n"
     )
     report(repeats, args.warmup, workers=len(args.devices.split(",")))

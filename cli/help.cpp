@@ -1,12 +1,11 @@
 #include "cli/help.h"
 
-#include <torch/version.h>
-
 #include <algorithm>
 
 #include "quadriga/base/command_line.h"
 #include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/build.h"
 #include "quadriga/kernels/cpu.h"
 
 namespace quadriga {
@@ -18,6 +17,8 @@ constexpr const char* kUsage = R"(Quadriga fine-tunes Hugging Face transformer m
   quadriga train    run.yaml | run.json [flags, which override the file]
   quadriga evaluate --model_name_or_path O --validation_file V [--output_dir E]
   quadriga predict  --model_name_or_path O --test_file F --output_dir P
+  quadriga devices
+  quadriga launch   --nproc_per_node N PROGRAM ...
 
   quadriga COMMAND --help    the options of a command
   quadriga --reference       all options, as Markdown
@@ -45,13 +46,13 @@ Command command_named(const std::string& name) {
   if (name == "evaluate") return Command::kEvaluate;
   if (name == "predict") return Command::kPredict;
   throw UserError(cat("expected a command, found ", quote(name)),
-                  "Start with train, evaluate or predict. See quadriga --help.");
+                  "Start with train, evaluate, predict, devices or launch. See quadriga --help.");
 }
 
 std::optional<std::string> requested_text(const std::vector<std::string>& arguments) {
   if (arguments.empty() || asks_for_help(arguments[0])) return kUsage;
   if (arguments[0] == "--version") {
-    return cat("quadriga " QUADRIGA_VERSION ", torch " TORCH_VERSION ", CPU with ",
+    return cat("quadriga ", build::kRelease, ", torch ", build::kTorchVersion, ", CPU with ",
                cpu::describe_kernels(), "\n");
   }
   if (arguments[0] == "--reference") {
@@ -61,6 +62,7 @@ std::optional<std::string> requested_text(const std::vector<std::string>& argume
                trainer_flags_markdown(train.set));
   }
   if (std::ranges::none_of(arguments, asks_for_help)) return std::nullopt;
+  if (arguments[0] == "devices") return kUsage;
   return cat("quadriga ", arguments[0], " [run.yaml | run.json] [flags]\n\n",
              help_text(DeclaredOptions(command_named(arguments[0])).set));
 }

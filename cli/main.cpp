@@ -3,63 +3,64 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iostream>
 
 #include "cli/help.h"
+#include "cli/inventory.h"
+#include "cli/launch.h"
+#include "cli/worker.h"
 #include "quadriga/base/command_line.h"
-#include "quadriga/base/error.h"
+#include "quadriga/base/environment.h"
 #include "quadriga/base/log.h"
-#include "quadriga/base/strings.h"
 #include "quadriga/parallel/launcher.h"
 #include "quadriga/train/run.h"
 
 namespace quadriga {
 namespace {
 
-constexpr int kUserErrorStatus = 2;
+using Arguments = std::vector<std::string>;
 
-// Under such a launcher each rank would train the whole run by itself, into the same folder.
-void refuse_other_launchers() {
-  for (const char* variable : {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const char* size = std::getenv(variable);
-    if (size == nullptr || std::strtol(size, nullptr, 10) <= 1) continue;
-    throw UserError(
-        cat(variable, " is ", size, ", but running under a launcher is not supported"),
-        "Start quadriga once, by itself. It starts its own workers: --devices cpu,cpu.");
-  }
-}
+// Set for the workers of a launcher that has read the same arguments.
+constexpr const char* kCopyVariable = "QUADRIGA_WORKER";
 
-// `workers` is the caller's so that it outlives an error: a worker that fails must be seen to exit
-// before the others find its connections closed.
-int run_command(const std::vector<std::string>& arguments,
-                const std::optional<LaunchedWorker>& launched,
-                std::unique_ptr<Communicator>& workers) {
-  if (const std::optional<std::string> text = requested_text(arguments)) {
-    std::cout << *text;
-    return 0;
-  }
+std::optional<Failure> run_command(Arguments arguments) {
   DeclaredOptions command(command_named(arguments.front()));
   parse_command_line({arguments.begin() + 1, arguments.end()}, command.set,
                      DeclaredOptions(Command::kTrain).set);
   RunOptions& options = command.values;
   options.settle();
   if (options.disable_tqdm) log::set_plain();
-  refuse_other_launchers();
-
-  const Devices devices = choose_devices(options.devices);
-  const auto count = static_cast<int>(devices.of_worker.size());
-  if (count > 1 && !launched) return launch_workers(arguments, count);
-
-  prepare_host(count);
-  if (launched) {
-    workers = connect_gloo(launched->meeting_file(), launched->rank, count);
-  } else {
-    workers = std::make_unique<SoleWorker>();
+  if (const std::optional<Rank> rank = Rank::from_environment(options.launch)) {
+    work_as_rank(*rank, command);
   }
-  log::set_muted(!workers->is_first());
-  run(options, command.set.result_values(), devices, *workers);
-  return 0;
+
+  log::set_muted(false);
+  const std::vector<DeviceInfo> devices = choose_devices(options.devices);
+  if (devices.size() > 1 || options.launch.nnodes > 1 || options.launch.max_restarts > 0) {
+    arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe"));
+    setenv(kCopyVariable, "1", 1);
+    return launch(arguments, static_cast<int>(devices.size()), options.launch);
+  }
+  run(options, command.set, Team::alone(options.devices, devices.front()));
+  return std::nullopt;
+}
+
+std::optional<Failure> dispatch(Arguments arguments) {
+  // torch.distributed.launch puts --local-rank=N in front. The rank is in the environment too.
+  if (!arguments.empty() && arguments[0].starts_with("--local")) arguments.erase(arguments.begin());
+  if (!arguments.empty() && arguments[0] == "launch") {
+    return launch_program({arguments.begin() + 1, arguments.end()});
+  }
+  if (const std::optional<std::string> text = requested_text(arguments)) {
+    std::cout << *text;
+  } else if (arguments[0] == "devices") {
+    print_devices();
+  } else {
+    // One process of a run comments on the options.
+    log::set_muted(!variable(kCopyVariable).empty() || number_variable("RANK").value_or(0) > 0);
+    return run_command(arguments);
+  }
+  return std::nullopt;
 }
 
 // A file that took the number of a closed standard stream would get the log written into it.
@@ -71,32 +72,15 @@ void fill_closed_streams() {
   close(descriptor);
 }
 
-int guarded(const std::vector<std::string>& arguments) {
-  fill_closed_streams();
-  const std::optional<LaunchedWorker> launched = LaunchedWorker::from_environment();
-  log::set_muted(launched.has_value());  // the launcher has already commented on the options
-  std::unique_ptr<Communicator> workers;
-  const auto fail = [&](const std::exception& error, int status) {
-    const auto* from_torch = dynamic_cast<const c10::Error*>(&error);
-    const std::string message =
-        cat("error: ", from_torch != nullptr ? from_torch->what_without_backtrace() : error.what());
-    log::status("");
-    if (launched) launched->fail(message, status);
-    log::info(message);
-    return status;
-  };
-  try {
-    return run_command(arguments, launched, workers);
-  } catch (const UserError& error) {
-    return fail(error, kUserErrorStatus);
-  } catch (const LostWorker& error) {
-    return fail(error, kLostWorkerStatus);
-  } catch (const std::exception& error) {
-    return fail(error, 1);
-  }
-}
-
 }  // namespace
 }  // namespace quadriga
 
-int main(int count, char** words) { return quadriga::guarded({words + 1, words + count}); }
+int main(int count, char** words) {
+  using namespace quadriga;
+  fill_closed_streams();
+  try {
+    exit_with(dispatch({words + 1, words + count}));
+  } catch (const std::exception& error) {
+    exit_with(failure_from(error));
+  }
+}

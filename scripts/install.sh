@@ -40,6 +40,7 @@ llvm_version() {
 }
 
 missing_for_build() { missing "${PACKAGES[@]}"; }
+missing_for_tests() { missing iproute2 openmpi-bin; }
 missing_for_lint() { missing shellcheck {clang-format,clang-tidy}-"$(llvm_version)"; }
 
 # $1 is a function that lists the packages. It runs again once the package lists are fresh.
@@ -88,11 +89,12 @@ install_venv() {
 step=${1:-}
 case $step in
   packages) install missing_for_build ;;
+  test-packages) install missing_for_tests ;;
   lint-packages) install_lint_packages ;;
   venv) install_venv ;;
   llvm-version) llvm_version ;;
   *)
-    echo "usage: $0 packages | lint-packages | venv | llvm-version" >&2
+    echo "usage: $0 packages | test-packages | lint-packages | venv | llvm-version" >&2
     exit 2
     ;;
 esac

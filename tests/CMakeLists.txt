@@ -24,7 +24,7 @@ quadriga_tests(text quadriga_text)
 quadriga_tests(formats quadriga_formats)
 quadriga_tests(metrics quadriga_metrics)
 quadriga_tests(hub quadriga_hub)
-foreach(folder data kernels nn parallel tasks train)
+foreach(folder data device kernels nn parallel tasks train)
   quadriga_tests(${folder} quadriga_train)
 endforeach()
 
@@ -35,3 +35,6 @@ add_test(NAME parallel_plain COMMAND test_parallel)
 set_tests_properties(parallel_plain PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)
 
 add_library(kill_at_change SHARED support/kill_at_change.cpp)
+add_library(mock_driver SHARED support/mock_driver.cpp)
+set_target_properties(mock_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY mock_driver CXX_VISIBILITY_PRESET default)

@@ -1,10 +1,18 @@
+import contextlib
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.runs import Quadriga
 from tests.support.samples import sentences, small_model, write_conll
+
+
+@pytest.fixture(autouse=True)
+def without_gpus(monkeypatch):
+    """These tests are of the CPU and of simulated devices. `make gpu-check` is for GPUs."""
+    monkeypatch.setenv("QUADRIGA_SIM_DEVICES", "0")
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +22,14 @@ def build():
 
 @pytest.fixture
 def quadriga(build, tmp_path):
-    return Quadriga(build / "quadriga", tmp_path)
+    runner = Quadriga(build / "quadriga", tmp_path)
+    yield runner
+    for running in runner.started:
+        if running.process.poll() is None:
+            for process in running.family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            running.process.wait()
 
 
 @pytest.fixture(scope="session")

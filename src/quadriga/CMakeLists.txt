@@ -1,7 +1,8 @@
-# One static library a folder, from every .cpp file in it but those for an instruction set.
+# One static library a folder, from every .cpp file in it but those for an instruction set
+# and the CUDA module.
 function(quadriga_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "_cpu\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(_cpu|/cuda/module)\\.cpp$")
   add_library(quadriga_${name} STATIC ${sources})
   target_include_directories(quadriga_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(quadriga_${name} PUBLIC ${ARGN})
@@ -37,7 +38,8 @@ quadriga_layer(metrics quadriga_base)
 
 quadriga_layer(data quadriga_base torch::cpu)
 target_precompile_headers(quadriga_data PRIVATE precompiled.h)
-quadriga_torch_layer(device quadriga_data)
+quadriga_torch_layer(device quadriga_data ${CMAKE_DL_LIBS})
+target_include_directories(quadriga_device PUBLIC ${PROJECT_BINARY_DIR}/generated)
 quadriga_layer(hub quadriga_base CURL::libcurl torch::cpu)
 quadriga_torch_layer(kernels quadriga_data quadriga_hub)
 quadriga_torch_layer(nn quadriga_kernels)
@@ -46,6 +48,15 @@ quadriga_torch_layer(parallel quadriga_nn quadriga_device)
 quadriga_torch_layer(models quadriga_nn)
 quadriga_torch_layer(tasks quadriga_models quadriga_text quadriga_formats quadriga_metrics)
 quadriga_torch_layer(train quadriga_tasks quadriga_parallel quadriga_optim)
+
+if(CUDA_MODULE)
+  add_library(quadriga_cuda MODULE device/cuda/module.cpp)
+  target_include_directories(quadriga_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(quadriga_cuda PRIVATE torch::cuda)
+  # So that a call which LibTorch does not export fails here, and not on a user's GPU.
+  target_link_options(quadriga_cuda PRIVATE LINKER:--no-undefined)
+  set_target_properties(quadriga_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
 
 # at::parallel_for is inline OpenMP: without the flag it runs on one thread.
 set_source_files_properties(kernels/cpu.cpp PROPERTIES

@@ -217,19 +217,20 @@ TEST_F(CommandLine, KeepsTheTokenOutOfSight) {
 }
 
 TEST_F(CommandLine, AnswersTrainerFlagsByValue) {
-  EXPECT_EQ(parse({"--fp16"}), "--fp16 has no effect. This build computes in fp32.\n");
+  EXPECT_EQ(parse({"--group_by_length"}),
+            "--group_by_length has no effect. Batches hold no padding.\n");
   EXPECT_THAT(parse({"--no_dataloader_pin_memory", "--dataloader_num_workers", "4"}),
               HasSubstr("--dataloader_pin_memory, --dataloader_num_workers have no effect."));
-  EXPECT_THAT(parse({"--fp16", "false", "--optim", "adamw_torch", "--report_to", "none",
-                     "--local_rank", "-1", "--push_to_hub", "False", "--no_cuda=0", "--fsdp="}),
+  EXPECT_THAT(parse({"--tf32", "false", "--optim", "adamw_torch", "--report_to", "none",
+                     "--local_rank", "-1", "--push_to_hub", "False", "--use_ipex=0", "--fsdp="}),
               testing::MatchesRegex("[^\n]* have no effect. Quadriga already works that way.\n"));
   EXPECT_THAT(refusal({"--optim", "sgd"}),
               AllOf(HasSubstr("--optim: \"sgd\" is not supported"), HasSubstr("AdamW")));
   for (const Args& args : {Args{"--push_to_hub"}, Args{"--deepspeed", "ds.json"}, Args{"--fsdp"},
-                           Args{"--local_rank", "1"}, Args{"--lora_r", "8"}}) {
+                           Args{"--tp_size", "2"}, Args{"--lora_r", "8"}}) {
     EXPECT_THAT(refusal(args), HasSubstr("not supported"));
   }
-  EXPECT_THAT(refusal({"--fp16", "run.yaml"}), HasSubstr("expected true or false"));
+  EXPECT_THAT(refusal({"--tf32", "run.yaml"}), HasSubstr("expected true or false"));
 }
 
 TEST_F(CommandLine, AnswersOptionsOfTrainInOtherCommands) {
@@ -252,7 +253,7 @@ TEST_F(CommandLine, HelpShowsDefaultsByGroup) {
   EXPECT_THAT(reference_markdown(options_),
               AllOf(HasSubstr("### Model\n"), HasSubstr("A folder \\| a hub name."),
                     HasSubstr("| `--max_steps` | Updates. | a whole number | `100` |\n")));
-  EXPECT_THAT(trainer_flags_markdown(options_), HasSubstr("`--local_rank` (other than -1, 0)"));
+  EXPECT_THAT(trainer_flags_markdown(options_), HasSubstr("`--tp_size` (other than 0, 1)"));
 }
 
 TEST(TrainerFlags, EachHasOneAnswer) {

@@ -10,7 +10,7 @@ namespace {
 
 ExampleList list_of(int64_t count) {
   ExampleList list;
-  for (int64_t i = 0; i < count; ++i) list.add({}, 1);
+  for (int64_t i = 0; i < count; ++i) list.add({.tokens = 1});
   return list;
 }
 

@@ -31,10 +31,11 @@ int main(int argc, char** argv) {
         throw std::invalid_argument("unknown flag " + args[i]);
       }
     }
-    const TaggedFile file = read_tagged_text(args.at(0), format);
-    std::cerr << file.account << '\n';
+    TaggedReader reader(std::filesystem::path(args.at(0)), format);
+    const std::vector<Sentence> sentences = reader.take();
+    std::cerr << reader.account() << '\n';
     if (quiet) return 0;
-    for (const Sentence& sentence : file.sentences) {
+    for (const Sentence& sentence : sentences) {
       std::cout << Json{{"words", sentence.words}, {"tags", sentence.tags}} << '\n';
     }
     return 0;

@@ -12,9 +12,16 @@ using testing::EndsWith;
 
 const TaggedFormat kPredict{.tags_required = false};
 
+struct TaggedFile {
+  std::vector<Sentence> sentences;
+  std::string account;
+};
+
 TaggedFile load(const std::string& bytes, const TaggedFormat& format = {},
                 const char* name = "sample.txt") {
-  return read_tagged_text(SampleFile(bytes, name).path(), format);
+  const SampleFile file(bytes, name);
+  TaggedReader reader(file.path(), format);
+  return {reader.take(), reader.account()};
 }
 
 // "word/tag word/tag | word/tag"

@@ -156,15 +156,15 @@ TEST_F(Kernel, Crf) {
 }
 
 TEST_F(Kernel, AdamW) {
-  const AdamWStep step{0.5, 0.9, 0.99, 1e-6, 0.98, 0.3, 0.7};
+  const AdamWStep step{0.5, 0.1, 0.2, 0.9, 0.99, 1e-6, 3};
   for (const int64_t count : {1, 37, 70001}) {
     const at::Tensor gradient = at::randn({count});
     const at::Tensor fast = at::rand({3, count});  // weight, mean, square
     const at::Tensor twin = fast.clone();
-    adamw_update(fast[0], gradient, fast[1], fast[2], step);
-    plain::adamw_update(twin[0], gradient, twin[1], twin[2], step);
+    adamw_update({{fast[0]}, {gradient}, {fast[1]}, {fast[2]}}, step);
+    plain::adamw_update({{twin[0]}, {gradient}, {twin[1]}, {twin[2]}}, step);
     for (int row = 0; row < 3; ++row) EXPECT_TRUE(is_close(fast[row], twin[row], 1e-6));
-    EXPECT_TRUE(is_close(sum_of_squares(gradient), plain::sum_of_squares(gradient), 1e-6));
+    EXPECT_TRUE(is_close(sum_of_squares({gradient}), plain::sum_of_squares({gradient}), 1e-6));
   }
 }
 

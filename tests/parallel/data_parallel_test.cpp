@@ -63,7 +63,7 @@ TEST_P(AnySplit, GivesTheGradientOfTheWholeStep) {
   toy::on_workers(layout.workers, [&](Communicator& workers) {
     const Model model = toy::make_model();
     const toy::ToyTask task;
-    DataParallel executor(model, c10::kCPU, workers, layout.bucket_elements);
+    DataParallel executor(model, c10::kCPU, workers, c10::kFloat, layout.bucket_elements);
     executor.prepare_training();
     for (size_t step = 0; step < steps.size(); ++step) {
       std::vector<Value> pieces;
@@ -71,8 +71,9 @@ TEST_P(AnySplit, GivesTheGradientOfTheWholeStep) {
       for (const Piece& piece : cut[workers.rank()]) {
         pieces.push_back(task.collate(examples_of(piece, steps[step]), kStepKey));
       }
-      Gradients found =
-          gradients_in(model, executor.compute_gradients(pieces, task.counts(steps[step])));
+      const at::Tensor loss = executor.compute_gradients(pieces, task.counts(steps[step]));
+      workers.start_sum(loss)();
+      const Gradients found = gradients_in(model, loss.item<double>());
       EXPECT_NEAR(found.loss, expected[step].loss, 1e-6 * expected[step].loss);
       EXPECT_EQ(found.of.size(), expected[step].of.size());
       for (const auto& [name, gradient] : expected[step].of) {

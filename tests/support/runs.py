@@ -1,11 +1,15 @@
 """Running the quadriga command, and reading what it leaves."""
 
+import contextlib
 import json
 import os
+import socket
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from safetensors.torch import load_file
 
 
@@ -46,6 +50,58 @@ class Run:
         return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
 
 
+@dataclass
+class Running:
+    process: subprocess.Popen
+    log_file: Path
+    folder: Path
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    @property
+    def family(self):
+        """The process, and all that it has started."""
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def worker(self, rank):
+        return next(one for one in self.family[1:] if one.environ().get("RANK") == str(rank))
+
+    def wait_for(self, text, timeout=60):
+        deadline = time.monotonic() + timeout
+        while (alive := self.process.poll() is None) and text not in self.log:
+            assert time.monotonic() < deadline, self.log
+            time.sleep(0.005)
+        assert alive, self.log
+        return self
+
+    def finish(self, status=0, timeout=900):
+        self.process.wait(timeout)
+        assert self.process.returncode == status, self.log
+        return Run(status, self.log, self.folder)
+
+
+def assert_gone(processes, timeout=10):
+    deadline = time.monotonic() + timeout
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while process.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline, process
+                time.sleep(0.02)
+
+
+def sim(count, **more):
+    """The environment of a machine with simulated accelerators."""
+    return {"QUADRIGA_SIM_DEVICES": str(count), **more}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 GRADIENT_FLAGS = {"max_steps": 1, "adam_beta1": 0, "max_grad_norm": 0, "save_strategy": "steps"}
 
 
@@ -56,24 +112,31 @@ class Quadriga:
         self.program = program
         self.scratch = scratch
         self.count = 0
+        self.started = []
 
     def words(self, command, **flags):
         given = {name: value for name, value in flags.items() if value is not None}
         return [self.program, command, *(f"--{name}={value}" for name, value in given.items())]
 
-    def __call__(self, command, status=0, env=None, **flags):
+    def start(self, command, env=None, before=(), stdin=None, cwd=None, **flags):
+        """`before` are the words of a launcher."""
         self.count += 1
         folder = Path(flags.setdefault("output_dir", self.scratch / f"out-{self.count}"))
-        done = subprocess.run(
-            self.words(command, **flags),
-            capture_output=True,
-            text=True,
-            env=os.environ | (env or {}),
-            timeout=900,
-            check=False,
-        )
-        assert done.returncode == status, done.stderr
-        return Run(done.returncode, done.stderr, folder)
+        log = self.scratch / f"log-{self.count}.txt"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [*before, *self.words(command, **flags)],
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | (env or {}),
+                cwd=cwd,
+            )
+        self.started.append(Running(process, log, (cwd or Path()) / folder))
+        return self.started[-1]
+
+    def __call__(self, command, status=0, **flags):
+        return self.start(command, **flags).finish(status)
 
 
 def assert_same_tensors(found, expected, tolerance):

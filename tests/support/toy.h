@@ -5,7 +5,6 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/tensor.h>
-#include <sys/mman.h>
 
 #include <thread>
 
@@ -114,7 +113,7 @@ struct ToyTask : Task {
     }
     Value state = Value::Map{{"ids", at::tensor(ids)}, {"scale", at::tensor(scale).unsqueeze(1)}};
     if (std::ranges::max(rare) > 0) state["rare"] = at::tensor(rare);
-    if (step_key) state["keys"] = keys.tensor();
+    if (step_key) state["keys"] = keys.value();
     return state;
   }
   Value::List outputs(std::span<const Example> examples, const Value& /*state*/) const override {
@@ -133,11 +132,11 @@ struct ToyTask : Task {
 
 // Runs `body` on each of `count` workers: threads, joined by real Gloo.
 inline void on_workers(int count, const std::function<void(Communicator&)>& body) {
-  const std::string meeting = cat("/proc/self/fd/", memfd_create("meeting", 0));
+  const Store store = Store::serve({}, Store::Reach::kThisMachine, std::chrono::seconds(60));
   std::vector<std::jthread> threads;
   threads.reserve(count);
   for (int rank = 0; rank < count; ++rank) {
-    threads.emplace_back([&, rank] { body(*connect_gloo(meeting, rank, count)); });
+    threads.emplace_back([&, rank] { body(*connect_workers(store.reconnect(), rank, count)); });
   }
 }
 

@@ -1,6 +1,7 @@
 #include "quadriga/base/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
 
 namespace quadriga {
@@ -76,6 +78,30 @@ void File::fail(const char* action) const {
   const int code = errno;
   throw std::system_error(code, std::generic_category(),
                           cat("cannot ", action, " ", path_.string()));
+}
+
+bool is_pipe(const fs::path& path) {
+  std::error_code ignored;
+  return path == "-" || fs::is_fifo(path, ignored);
+}
+
+Pipe::Pipe(const fs::path& path) {
+  if (path != "-") named_.emplace(path, O_RDONLY | O_NONBLOCK);  // or open() waits for a writer
+}
+
+std::string Pipe::read() const {
+  constexpr int kMillisecondsBetweenChecks = 100;
+  pollfd watched{named_ ? named_->descriptor() : STDIN_FILENO, POLLIN};
+  std::string bytes(size_t{64} << 10, '\0');
+  while (true) {
+    if (const int signal = DeferredStops::pending()) throw Stopped(signal);
+    if (::poll(&watched, 1, kMillisecondsBetweenChecks) <= 0) continue;
+    const ssize_t got = ::read(watched.fd, bytes.data(), bytes.size());
+    if (got >= 0) return bytes.substr(0, got);
+    if (errno != EINTR && errno != EAGAIN) {
+      throw std::system_error(errno, std::generic_category(), "cannot read from the pipe");
+    }
+  }
 }
 
 PendingFile::PendingFile(const fs::path& path)

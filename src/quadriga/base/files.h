@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,21 @@ class File {
 
   fs::path path_;
   int descriptor_ = -1;
+};
+
+// Whether `path` is "-", for standard input, or names a pipe.
+bool is_pipe(const fs::path& path);
+
+// Reads such a path as its bytes come.
+class Pipe {
+ public:
+  explicit Pipe(const fs::path& path);
+
+  // Waits for the next bytes; empty at the end. A deferred stop signal ends the wait as Stopped.
+  std::string read() const;
+
+ private:
+  std::optional<File> named_;
 };
 
 // A file that takes its name only once it is whole and on disk. Dropped before commit(), it leaves

@@ -36,6 +36,8 @@ std::string Hasher::hex() const {
   return cat(std::hex, std::setfill('0'), std::setw(16), hash.high64, std::setw(16), hash.low64);
 }
 
+uint64_t Hasher::number() const { return XXH3_128bits_digest(&state_->xxh3).low64; }
+
 std::string hash_file(const fs::path& path) {
   constexpr int64_t kChunk = 128 << 10;  // hashed while it is still in the core's cache
   const File file = File::open_input(path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -19,6 +20,8 @@ class Hasher {
   Hasher& add(std::string_view bytes);
   // Of the fields so far; more may follow.
   std::string hex() const;
+  // Its low 64 bits.
+  uint64_t number() const;
 
  private:
   friend std::string hash_file(const std::filesystem::path& path);

@@ -135,6 +135,11 @@ Option& Option::affects_result() {
   return *this;
 }
 
+Option& Option::per_machine() {
+  per_machine_ = true;
+  return *this;
+}
+
 bool Option::is_switch() const { return takes<bool>(target_); }
 
 std::string Option::expected() const {
@@ -211,9 +216,17 @@ bool OptionSet::given(const std::string& name) const {
 }
 
 std::map<std::string, std::string> OptionSet::result_values() const {
+  return values_where(&Option::affects_result_, true);
+}
+
+std::map<std::string, std::string> OptionSet::shared_values() const {
+  return values_where(&Option::per_machine_, false);
+}
+
+std::map<std::string, std::string> OptionSet::values_where(bool Option::* mark, bool wanted) const {
   std::map<std::string, std::string> values;
   for (const Option& option : options_) {
-    if (option.affects_result_ && !is_secret_option(option.name())) {
+    if (option.*mark == wanted && !is_secret_option(option.name())) {
       values["--" + option.name()] = option.value_text();
     }
   }

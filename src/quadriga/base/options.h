@@ -31,6 +31,8 @@ class Option {
   Option& required();
   // The value is part of a run's identity: another value gives other weights.
   Option& affects_result();
+  // The machines of one run may give different values.
+  Option& per_machine();
 
   const std::string& name() const { return names_.front(); }
   // The name, then the aliases.
@@ -70,6 +72,7 @@ class Option {
   std::vector<Bound> bounds_;
   bool required_ = false;
   bool affects_result_ = false;
+  bool per_machine_ = false;
   bool given_ = false;
 };
 
@@ -84,6 +87,8 @@ class OptionSet {
   bool given(const std::string& name) const;
   // "--name" to its value as text, for each option that affects the result.
   std::map<std::string, std::string> result_values() const;
+  // The same for each option on which all workers must agree.
+  std::map<std::string, std::string> shared_values() const;
 
   // In the order of declaration.
   const std::deque<Option>& options() const { return options_; }
@@ -94,6 +99,8 @@ class OptionSet {
   void check_required() const;
 
  private:
+  std::map<std::string, std::string> values_where(bool Option::* mark, bool wanted) const;
+
   std::string group_ = "Options";
   std::deque<Option> options_;  // a deque keeps valid the references that add() returns
 };

@@ -1,5 +1,7 @@
 #include "quadriga/base/strings.h"
 
+#include <cctype>
+#include <charconv>
 #include <iomanip>
 
 #include "quadriga/base/json.h"
@@ -26,6 +28,23 @@ std::string join_some(const std::vector<std::string>& items, size_t most) {
   if (items.size() <= most) return join(items);
   const auto end = items.begin() + static_cast<std::ptrdiff_t>(most);
   return cat(join({items.begin(), end}), " and ", items.size() - most, " more");
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
 }
 
 std::string quote(std::string_view text) {

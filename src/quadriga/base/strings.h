@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -25,6 +26,13 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 
 // As join, but past `most` items ends with "and 12 more".
 std::string join_some(const std::vector<std::string>& items, size_t most = 8);
+
+// ASCII letters only.
+std::string lower_case(std::string_view text);
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// Of an error's message, its cause without the remedy.
+std::string first_line(std::string_view text);
 
 // A user's text for a message: in quotes, shortened, with control characters escaped.
 std::string quote(std::string_view text);

@@ -56,12 +56,20 @@ double cpu_quota() {
 
 }  // namespace
 
-int usable_cores() {
+std::vector<int> allowed_cores() {
   cpu_set_t mask;
   // The call fails on a machine with more cores than the mask has bits.
-  const double cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                           ? CPU_COUNT(&mask)
-                           : static_cast<int>(std::thread::hardware_concurrency());
+  const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  const int count = known ? CPU_SETSIZE : static_cast<int>(std::thread::hardware_concurrency());
+  std::vector<int> cores;
+  for (int core = 0; core < count; ++core) {
+    if (!known || CPU_ISSET(core, &mask)) cores.push_back(core);
+  }
+  return cores;
+}
+
+int usable_cores() {
+  const auto cores = static_cast<double>(allowed_cores().size());
   return std::max(1, static_cast<int>(std::min(cores, std::ceil(cpu_quota()))));
 }
 

@@ -2,10 +2,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <vector>
 
 namespace quadriga {
 
-// The cores that this process can keep busy: its affinity mask, capped by the CPU quota of its
+// The numbers of the cores in this process's affinity mask.
+std::vector<int> allowed_cores();
+
+// How many it can keep busy: those, capped by the CPU quota of its
 // control groups. At least 1.
 int usable_cores();
 

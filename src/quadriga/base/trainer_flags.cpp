@@ -18,10 +18,9 @@ struct Row {
 
 constexpr auto kTable = std::to_array<Row>({
     {kNoEffect,
-     "fp16=false bf16=false fp16_full_eval=false bf16_full_eval=false tf32=false fp16_opt_level=O1 "
+     "fp16_full_eval=false bf16_full_eval=false tf32=false fp16_opt_level=O1 "
      "fp16_backend=auto half_precision_backend=auto",
-     "This build computes in fp32."},
-    {kNoEffect, "use_cpu=false no_cuda=false", "This build computes on the CPU; see --devices."},
+     "Arithmetic is full fp32, or what --bf16 or --fp16 asks for."},
     {kNoEffect,
      "per_device_eval_batch_size=8 per_gpu_eval_batch_size eval_accumulation_steps "
      "gradient_checkpointing=false gradient_checkpointing_kwargs activation_checkpointing=false "
@@ -35,7 +34,7 @@ constexpr auto kTable = std::to_array<Row>({
     {kNoEffect,
      "torch_compile=false torch_compile_backend torch_compile_mode torchdynamo jit_mode_eval=false "
      "use_ipex=false use_liger_kernel=false liger_kernel_config attn_implementation",
-     "Quadriga runs its own fused kernels."},
+     "Quadriga chooses its own kernels."},
     {kNoEffect,
      "dataloader_num_workers=0 dataloader_pin_memory=true dataloader_persistent_workers=false "
      "dataloader_prefetch_factor dataloader_multiprocessing_context dataloader_in_order=true "
@@ -44,12 +43,11 @@ constexpr auto kTable = std::to_array<Row>({
      "Quadriga reads and tokenizes the files itself on each run."},
     {kNoEffect,
      "ddp_find_unused_parameters=false ddp_bucket_cap_mb ddp_broadcast_buffers=false "
-     "ddp_static_graph=false ddp_backend=gloo ddp_timeout=1800 xpu_backend _n_gpu=-1 "
+     "ddp_static_graph=false ddp_backend=gloo xpu_backend _n_gpu=-1 "
      "accelerator_config log_on_each_node=true save_on_each_node=false",
      "Quadriga starts and joins its own workers; see --devices and --global_batch_size."},
     {kNoEffect, "average_tokens_across_devices=true",
      "A loss is always averaged over the whole step."},
-    {kNoEffect, "full_determinism=false", "A run is always repeatable."},
     {kNoEffect,
      "report_to=none run_name project=huggingface logging_dir trackio_space_id=trackio "
      "trackio_bucket_id trackio_static_space_id",
@@ -84,13 +82,13 @@ constexpr auto kTable = std::to_array<Row>({
     {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
     {kRefused,
      "deepspeed fsdp sharded_ddp model_parallel=false mp_parameters parallelism_config tp_size=0=1 "
-     "strategy=auto=data pipeline_stages=1 offload device_memory",
+     "strategy=auto=data pipeline_stages=1 offload",
      "Every worker holds the whole model; --devices spreads the data over workers."},
-    {kRefused, "local_rank=-1=0", "Run the command once, with --nproc_per_node and no launcher."},
-    {kRefused, "tpu_num_cores use_mps_device=false", "This build computes on the CPU."},
+    {kNoEffect, "local_rank=-1", "A rank is read from its launcher's environment variables."},
+    {kRefused, "tpu_num_cores use_mps_device=false",
+     "This build computes on CPUs and NVIDIA GPUs."},
     {kRefused, "dtype=auto=float32 torch_dtype=auto=float32", "Weights are held in fp32."},
-    {kRefused,
-     "dataset_name dataset_config_name streaming=false data_dir validation_split_percentage",
+    {kRefused, "dataset_name dataset_config_name data_dir validation_split_percentage",
      "Data comes from files: --train_file, --validation_file and --test_file."},
     {kRefused, "dataloader_drop_last=false", "No example is dropped to fill a batch."},
     {kRefused, "train_sampling_strategy=random=group_by_length",

@@ -6,8 +6,9 @@
 
 namespace quadriga {
 
-void ExampleList::add(Value data, int64_t tokens) {
-  examples_.push_back({std::ssize(examples_), tokens, std::move(data)});
+void ExampleList::add(Example example) {
+  example.id = std::ssize(examples_);
+  examples_.push_back(std::move(example));
 }
 
 ExampleSource::Cursor ExampleList::open(std::optional<uint32_t> shuffle_key) const {

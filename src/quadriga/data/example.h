@@ -13,6 +13,7 @@ struct Example {
   int64_t id = 0;      // its place in the source's own order
   int64_t tokens = 0;  // its share of the work, by which pieces are balanced
   Value data;          // only the task looks inside
+  uint64_t hash = 0;   // of its content, from a source that cannot be hashed before it is read
 };
 
 class ExampleSource {
@@ -25,6 +26,9 @@ class ExampleSource {
   // A source need not know its length.
   virtual std::optional<int64_t> size() const { return std::nullopt; }
 
+  // Whether it can be opened more than once.
+  virtual bool repeats() const { return true; }
+
   // A pass in an order that depends on `shuffle_key` alone; without one, in the source's own order.
   // The source outlives the cursor.
   virtual Cursor open(std::optional<uint32_t> shuffle_key) const = 0;
@@ -34,7 +38,7 @@ class ExampleSource {
 class ExampleList final : public ExampleSource {
  public:
   // The example's id is its place in the list.
-  void add(Value data, int64_t tokens);
+  void add(Example example);
 
   std::optional<int64_t> size() const override { return std::ssize(examples_); }
   Cursor open(std::optional<uint32_t> shuffle_key) const override;

@@ -55,4 +55,8 @@ void TokenKeys::add_example(int64_t id, int64_t tokens) {
 
 at::Tensor TokenKeys::tensor() const { return at::tensor(keys_); }
 
+Value TokenKeys::value() const {
+  return Value::Map{{"tokens", tensor()}, {"piece", int64_t{keys_.empty() ? 0 : keys_.front()}}};
+}
+
 }  // namespace quadriga

@@ -34,6 +34,8 @@ class TokenKeys {
 
   void add_example(int64_t id, int64_t tokens);
   at::Tensor tensor() const;
+  // A state's "keys": that tensor as "tokens", and one number for them all as "piece".
+  Value value() const;
 
  private:
   uint32_t step_key_;

@@ -2,8 +2,15 @@
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/random.h"
+#include "quadriga/base/strings.h"
 
 namespace quadriga {
+
+void DataPosition::advance(const Example& example) {
+  constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+  ++examples;
+  hash = hash * kOdd + example.hash;
+}
 
 StepReader::StepReader(const ExampleSource& source, int64_t global_batch_size, int64_t seed,
                        DataPosition start)
@@ -11,8 +18,16 @@ StepReader::StepReader(const ExampleSource& source, int64_t global_batch_size, i
 
 void StepReader::open_pass() {
   cursor_ = source_.open(random::key(seed_, "shuffle", position_.epoch));
-  ahead_ = cursor_();
-  for (int64_t skipped = 0; ahead_ && skipped < position_.examples; ++skipped) ahead_ = cursor_();
+  DataPosition replayed;
+  for (ahead_ = cursor_(); ahead_ && replayed.examples < position_.examples; ahead_ = cursor_()) {
+    replayed.advance(*ahead_);
+  }
+  if (replayed.hash != position_.hash) {
+    throw UserError(cat("the stream is not the one that the checkpoint was trained on: its first ",
+                        counted(position_.examples, "example"), " differ"),
+                    "Send the same rows in the same order, or start again with "
+                    "--resume_from_checkpoint false.");
+  }
   if (!ahead_) {
     throw UserError("the training data has no examples left to read",
                     "Give data that holds at least one example, and the same on every pass.");
@@ -23,11 +38,11 @@ std::vector<Example> StepReader::next() {
   if (!ahead_) open_pass();
   std::vector<Example> step;
   while (ahead_ && std::ssize(step) < global_batch_size_) {
+    position_.advance(*ahead_);
     step.push_back(std::move(*ahead_));
     ahead_ = cursor_();
   }
-  position_.examples += std::ssize(step);
-  if (!ahead_) position_ = {position_.epoch + 1, 0};
+  if (!ahead_) position_ = {position_.epoch + 1};
   return step;
 }
 

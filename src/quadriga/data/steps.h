@@ -10,6 +10,9 @@ namespace quadriga {
 struct DataPosition {
   int64_t epoch = 0;     // passes completed
   int64_t examples = 0;  // read in the current pass
+  uint64_t hash = 0;     // of those, in their order
+
+  void advance(const Example& example);
 };
 
 // The examples of each step. They depend on the data, the seed and the global batch size, and on
@@ -19,6 +22,7 @@ class StepReader {
   StepReader(const ExampleSource& source, int64_t global_batch_size, int64_t seed,
              DataPosition start = {});
 
+  // The first call reads up to `start` again. Other examples than before are a UserError.
   std::vector<Example> next();
 
   // After the last step of a pass this is already the start of the next.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "quadriga/data/value.h"
+#include "quadriga/device/store.h"
 
 namespace quadriga {
 
@@ -27,11 +28,17 @@ class Communicator {
   virtual int size() const = 0;
   bool is_first() const { return rank() == 0; }
 
-  // Starts to replace `tensor` by its sum over all workers, who all get the same bits.
+  // Starts to replace `tensor` by its sum over all workers, who all get the same bits. After the
+  // wait, work on the tensor's device sees the sum, though the host may not have waited.
   [[nodiscard]] virtual Wait start_sum(const at::Tensor& tensor) = 0;
+
+  // Replaces `tensor` by the first worker's.
+  virtual void broadcast(const at::Tensor& tensor) = 0;
 
   // Every worker's value, by rank.
   virtual std::vector<Value> gather(const Value& mine) = 0;
+
+  void wait_for_all() { gather({}); }
 
   // Runs `work` on the first worker. The others wait for it, and all get its result.
   Value on_first(const std::function<Value()>& work) {
@@ -46,10 +53,18 @@ class SoleWorker final : public Communicator {
   Wait start_sum(const at::Tensor& /*tensor*/) override {
     return [] {};
   }
+  void broadcast(const at::Tensor& /*tensor*/) override {}
   std::vector<Value> gather(const Value& mine) override { return {mine}; }
 };
 
-// Gloo over the loopback interface, between processes or threads that meet at `meeting_file`.
-std::unique_ptr<Communicator> connect_gloo(const std::string& meeting_file, int rank, int size);
+struct Network {
+  std::string own_ip = "127.0.0.1";  // where the other workers can reach this one
+  bool nccl = false;                 // only if each has a GPU of its own
+};
+
+// Joins processes or threads that meet at `store`. Tensors on GPUs go through NCCL if that is asked
+// for, and all else through Gloo on the host.
+std::unique_ptr<Communicator> connect_workers(const Store& store, int rank, int size,
+                                              const Network& network = {});
 
 }  // namespace quadriga

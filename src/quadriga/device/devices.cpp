@@ -1,58 +1,139 @@
 #include "quadriga/device/devices.h"
 
-#include <ATen/Parallel.h>
-#include <malloc.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 
+#include "quadriga/base/environment.h"
 #include "quadriga/base/error.h"
 #include "quadriga/base/options.h"
+#include "quadriga/base/sizes.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/base/threads.h"
+#include "quadriga/device/cuda.h"
+#include "quadriga/device/host.h"
+#include "quadriga/device/sim.h"
 
 namespace quadriga {
+namespace {
+
+// So that an older card's fallbacks can be tried on a newer one.
+std::vector<DeviceInfo> as_old_as_asked(std::vector<DeviceInfo> devices) {
+  if (const std::optional<int> most = number_variable("QUADRIGA_GPU_CAPABILITY")) {
+    for (DeviceInfo& device : devices) device.capability = std::min(device.capability, *most);
+  }
+  return devices;
+}
+
+std::vector<DeviceInfo> accelerators_for(const std::string& name) {
+  if (!name.starts_with("sim") || sim::count_asked()) return find_accelerators();
+  return as_old_as_asked(sim::describe(sim::kMostDevices));
+}
+
+// "1", "cuda:1" and "sim:1" all name accelerator 1, so a GPU job is rehearsed with its own flags.
+std::optional<int64_t> accelerator_number(const std::string& name) {
+  for (const std::string kind : {"cuda", "sim"}) {
+    if (name == kind) return 0;
+    if (name.starts_with(kind + ":")) return parse_integer(name.substr(kind.size() + 1));
+  }
+  return parse_integer(name);
+}
+
+DeviceInfo device_named(const std::string& name) {
+  if (name == "cpu" || name == "-1") return host_device();  // the second is AllenNLP's spelling
+  const std::vector<DeviceInfo> present = accelerators_for(name);
+  const std::optional<int64_t> number = accelerator_number(name);
+  if (number && *number >= 0 && *number < std::ssize(present)) return present[*number];
+
+  std::vector<std::string> names{"cpu"};
+  for (const DeviceInfo& device : present) names.push_back(device.name);
+  const std::string visible = variable("CUDA_VISIBLE_DEVICES");
+  throw UserError(cat("--devices: there is no device ", quote(name), ". Present: ", join(names)),
+                  cat("Name some of those, or give --devices auto.",
+                      visible.empty() ? ""
+                                      : cat(" CUDA_VISIBLE_DEVICES is ", quote(visible),
+                                            ", and what it leaves is numbered from 0.")));
+}
+
+std::optional<int64_t> memory_cap(const std::string& text) {
+  const std::optional<int64_t> bytes = parse_size(text);
+  if (bytes || text.empty()) return bytes;
+  throw UserError(cat("--device_memory: expected a size, found ", quote(text)),
+                  "Give a number and its unit, such as 11GiB or 500MB.");
+}
+
+}  // namespace
 
 void DeviceOptions::declare(OptionSet& options) {
-  options.add("devices", &devices,
-              "One worker for each entry: auto, cpu, or cpu,cpu for two that share the cores.");
+  options
+      .add("devices", &devices,
+           "One worker for each entry: 0,1 or cuda:0,cuda:1 or cpu,cpu or sim:0,sim:1. auto takes "
+           "every visible GPU, or else the CPU.")
+      .alias("cuda_device")
+      .per_machine();
   options
       .add("nproc_per_node", &nproc_per_node,
            "Use this many of the devices. If there are fewer, the global batch is still that of "
            "this many.")
       .at_least(1)
-      .at_most(65536);
+      .at_most(65536)
+      .per_machine();
+  options.add("use_cpu", &use_cpu, "Leave the GPUs alone.").alias("no_cuda").per_machine();
+  options.add("device_memory", &device_memory, "The most that one device may hold, such as 11GiB.")
+      .per_machine();
 }
 
-Devices choose_devices(const DeviceOptions& options) {
-  Devices chosen;
-  for (const std::string& name : options.devices) {
-    if (name != "cpu" && (name != "auto" || options.devices.size() > 1)) {
-      throw UserError(cat("--devices: ", quote(name), " is not a device that this build can use"),
-                      "It runs on the CPU. Give --devices cpu, or cpu,cpu for two workers.");
-    }
-    chosen.of_worker.emplace_back(c10::kCPU);
+void PrecisionOptions::declare(OptionSet& options) {
+  options.add("bf16", &bf16, "Matrix products in bfloat16, on GPUs that have it.").affects_result();
+  options.add("fp16", &fp16, "Matrix products in float16 on GPUs, with loss scaling.")
+      .affects_result();
+  options.add("full_determinism", &full_determinism,
+              "On GPUs, do without flash attention, whose dropout depends on how a step is split.");
+}
+
+void PrecisionOptions::check() const {
+  if (bf16 && fp16) throw UserError("--bf16 and --fp16 are both given", "Give one of them.");
+}
+
+c10::ScalarType PrecisionOptions::type_on(const DeviceInfo& device) const {
+  if (bf16 && device.has_bf16()) return c10::kBFloat16;
+  return fp16 && !device.is_host() ? c10::kHalf : c10::kFloat;
+}
+
+bool PrecisionOptions::uses_flash_attention_on(const DeviceInfo& device) const {
+  return device.device.is_cuda() && device.has_flash_attention() && !full_determinism &&
+         type_on(device) != c10::kFloat;
+}
+
+std::vector<DeviceInfo> find_accelerators() {
+  const std::optional<int> simulated = sim::count_asked();
+  return as_old_as_asked(simulated ? sim::describe(*simulated) : cuda::find_gpus());
+}
+
+std::vector<DeviceInfo> choose_devices(const DeviceOptions& options) {
+  std::vector<DeviceInfo> chosen;
+  if (options.devices != DeviceOptions().devices) {
+    std::ranges::transform(options.devices, std::back_inserter(chosen), device_named);
+  } else if (!options.use_cpu) {
+    chosen = find_accelerators();
   }
-  if (chosen.of_worker.empty()) chosen.of_worker.emplace_back(c10::kCPU);
-  chosen.asked = options.nproc_per_node.value_or(std::ssize(chosen.of_worker));
-  while (std::ssize(chosen.of_worker) > chosen.asked) chosen.of_worker.pop_back();
+  if (chosen.empty()) chosen = {host_device()};
+  chosen.resize(std::min(std::ssize(chosen), options.nproc_per_node.value_or(std::ssize(chosen))));
+
+  for (DeviceInfo& device : chosen) {
+    if (options.use_cpu && !device.is_host()) {
+      throw UserError(cat("--use_cpu is given, and --devices names ", device.name),
+                      "Give one of them.");
+    }
+    if (!device.fault.empty()) {
+      throw UserError(cat(device.name, " (", device.model, ") cannot be used: ", device.fault),
+                      "Build against a torch that suits it (make build TORCH_PYTHON=...), or name "
+                      "other devices, such as --devices cpu.");
+    }
+    device.cap = memory_cap(options.device_memory);
+  }
   return chosen;
 }
 
-void prepare_host(int workers) {
-  // LibTorch's default honours OMP_NUM_THREADS and counts physical cores, but knows nothing of a
-  // container's quota.
-  at::set_num_threads(std::clamp(usable_cores() / workers, 1, at::get_num_threads()));
-
-  // By default glibc returns each large block to the kernel, and the next step faults it in again.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
-}
-
-int64_t peak_host_memory() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return int64_t{usage.ru_maxrss} * 1024;
+void open_device(const DeviceInfo& device) {
+  if (!device.is_host()) device.device.is_cuda() ? cuda::open(device) : sim::open(device);
 }
 
 }  // namespace quadriga

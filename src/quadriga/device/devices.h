@@ -1,10 +1,12 @@
 #pragma once
 
-#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
 
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "quadriga/device/device_info.h"
 
 namespace quadriga {
 
@@ -13,22 +15,32 @@ class OptionSet;
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
   std::optional<int64_t> nproc_per_node;
+  bool use_cpu = false;
+  std::string device_memory;
 
   void declare(OptionSet& options);
 };
 
-struct Devices {
-  std::vector<c10::Device> of_worker;
-  // How many the user asked for. The global batch follows this, not the number found.
-  int64_t asked = 1;
+struct PrecisionOptions {
+  bool bf16 = false;
+  bool fp16 = false;
+  bool full_determinism = false;
+
+  void declare(OptionSet& options);
+  void check() const;
+
+  // The type of matrix products on `device`. Weights, gradients and moments are always fp32.
+  c10::ScalarType type_on(const DeviceInfo& device) const;
+  bool uses_flash_attention_on(const DeviceInfo& device) const;
 };
 
-Devices choose_devices(const DeviceOptions& options);
+// The GPUs that this process can see, usable or not, or the simulated ones in their place.
+std::vector<DeviceInfo> find_accelerators();
 
-// Gives this process its share of the cores, and sets up its heap for training.
-void prepare_host(int workers);
+// One device for each worker of this machine. A device that is absent or unusable is a UserError.
+std::vector<DeviceInfo> choose_devices(const DeviceOptions& options);
 
-// This process's largest resident size so far.
-int64_t peak_host_memory();
+// Makes `device` ready for tensors, and this thread's current one.
+void open_device(const DeviceInfo& device);
 
 }  // namespace quadriga

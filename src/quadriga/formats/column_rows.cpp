@@ -7,10 +7,10 @@
 
 namespace quadriga {
 
-Separator find_separator(const std::filesystem::path& path) {
+Separator find_separator(const Input& input) {
   int64_t with_tab = 0;
   int64_t without_tab = 0;
-  LineReader lines(path);
+  LineReader lines(input.preview());
   while (const auto line = lines.next()) {
     const std::string_view text = trim(*line);
     if (is_blank(text) || text.starts_with('#') || text.starts_with("-DOCSTART-")) continue;

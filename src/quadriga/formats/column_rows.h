@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +11,7 @@ namespace quadriga {
 enum class Separator : uint8_t { kTabs, kSpaces };
 
 // Tabs, if at least half of the rows have one between two cells.
-Separator find_separator(const std::filesystem::path& path);
+Separator find_separator(const Input& input);
 
 // A line of a column file that is not blank. Its views last until the next row is read.
 struct Row {
@@ -33,8 +32,7 @@ struct Row {
 // Streams the rows of a column file. Quotes mean nothing: `"` is a word like any other.
 class RowReader {
  public:
-  RowReader(const std::filesystem::path& path, Separator separator)
-      : lines_(path), separator_(separator) {}
+  RowReader(const Input& input, Separator separator) : lines_(input), separator_(separator) {}
 
   // Null at the end of the file.
   const Row* next();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "quadriga/base/strings.h"
 #include "quadriga/formats/fields.h"
 
 namespace quadriga {
@@ -69,11 +70,11 @@ bool is_compound_index(std::string_view cell) {
          parse_integer(cell.substr(mark + 1));
 }
 
-ColumnSurvey::ColumnSurvey(const std::filesystem::path& file, const TaggedFormat& format)
-    : path(file), separator(find_separator(file)) {
+ColumnSurvey::ColumnSurvey(const Input& input, const TaggedFormat& format)
+    : path(input.path()), separator(find_separator(input)) {
   std::map<size_t, int64_t> widths;
   std::vector<std::string> previous;  // the sentence's previous row
-  RowReader reader(path, separator);
+  RowReader reader(input.preview(), separator);
   while (const Row* row = reader.next()) {
     if (row->after_blank || row->is_document_marker()) previous.clear();
     if (row->is_document_marker()) continue;

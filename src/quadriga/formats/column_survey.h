@@ -36,13 +36,13 @@ struct ColumnProfile {
   std::set<std::string, std::less<>> values;  // the first kMostValues distinct ones
 };
 
-// What a pass over a column file shows of its shape. The header, document markers and lines that
-// may be comments are left out of the counts.
+// What a pass over a column file's preview shows of its shape. The header, document markers and
+// lines that may be comments are left out of the counts.
 struct ColumnSurvey {
   static constexpr size_t kMostColumns = 1024;
 
   // The format's column names help to recognise a header.
-  ColumnSurvey(const std::filesystem::path& file, const TaggedFormat& format);
+  ColumnSurvey(const Input& input, const TaggedFormat& format);
 
   bool most(int64_t count) const { return 2 * count > rows; }
   bool nearly_all(int64_t count) const { return 10 * count >= 9 * rows; }

@@ -1,8 +1,8 @@
 #include "quadriga/formats/fields.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+
+#include "quadriga/base/strings.h"
 
 namespace quadriga {
 namespace {
@@ -27,19 +27,6 @@ std::string_view trim(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
-std::optional<int64_t> parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
-  return value;
 }
 
 std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view name) {

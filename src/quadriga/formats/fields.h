@@ -11,9 +11,6 @@ namespace quadriga {
 
 // Without spaces, tabs and CRs at its ends.
 std::string_view trim(std::string_view text);
-// ASCII letters only.
-std::string lower_case(std::string_view text);
-std::optional<int64_t> parse_integer(std::string_view text);
 
 // The position of `name`; an exact match comes first.
 std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view name);

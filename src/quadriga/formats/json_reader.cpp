@@ -111,9 +111,9 @@ void JsonReader::refuse(std::string_view expected) const {
                   kRemedy);
 }
 
-bool starts_like_json(const std::filesystem::path& path) {
+bool starts_like_json(const Input& input) {
   std::string start;
-  LineReader lines(path);
+  LineReader lines(input.preview());
   while (start.size() < 3) {
     const auto line = lines.next();
     if (!line) break;

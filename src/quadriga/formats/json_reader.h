@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +16,7 @@ class JsonReader {
  public:
   static constexpr int kDeepest = 128;  // levels of nesting in a record
 
-  explicit JsonReader(const std::filesystem::path& path) : lines_(path) {}
+  explicit JsonReader(const Input& input) : lines_(input) {}
 
   // The next object. Anything else in the file is a UserError.
   std::optional<Json> next();
@@ -48,6 +47,6 @@ class JsonReader {
 };
 
 // Whether the file opens with JSON rather than with a word that is a bracket.
-bool starts_like_json(const std::filesystem::path& path);
+bool starts_like_json(const Input& input);
 
 }  // namespace quadriga

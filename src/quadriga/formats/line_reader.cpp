@@ -3,6 +3,7 @@
 #include <unicode/ustring.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"
@@ -10,7 +11,6 @@
 namespace quadriga {
 namespace {
 
-constexpr int64_t kBlock = 64 << 10;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // NUL is valid UTF-8, but in practice marks UTF-16 or binary data.
@@ -26,18 +26,11 @@ std::string locate(const std::filesystem::path& path, int64_t line) {
   return cat(path.string(), ":", line);
 }
 
-LineReader::LineReader(const std::filesystem::path& path)
-    : path_(path), file_(File::open_input(path)), size_(file_.size()) {}
-
 bool LineReader::read_block() {
-  const int64_t count = std::min(kBlock, size_ - offset_);
-  if (count == 0) return false;
-  buffer_.erase(0, start_);
-  start_ = 0;
-  const size_t kept = buffer_.size();
-  buffer_.resize(kept + count);
-  file_.read_at(offset_, buffer_.data() + kept, count);
-  offset_ += count;
+  const std::string block = blocks_();
+  if (block.empty()) return false;
+  buffer_.erase(0, std::exchange(start_, 0));
+  buffer_ += block;
   return true;
 }
 

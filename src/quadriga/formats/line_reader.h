@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "quadriga/base/files.h"
+#include "quadriga/formats/input.h"
 
 namespace quadriga {
 
@@ -19,7 +19,7 @@ class LineReader {
  public:
   static constexpr size_t kLongestLine = size_t{256} << 20;  // bytes
 
-  explicit LineReader(const std::filesystem::path& path);
+  explicit LineReader(const Input& input) : path_(input.path()), blocks_(input.open()) {}
 
   // The next line, without its end or the file's byte-order mark, valid until the next call. A line
   // that is too long, is not UTF-8 or holds a NUL is a UserError.
@@ -34,9 +34,7 @@ class LineReader {
   bool read_block();
 
   std::filesystem::path path_;
-  File file_;
-  int64_t size_;
-  int64_t offset_ = 0;
+  Input::Blocks blocks_;
   std::string buffer_;
   size_t start_ = 0;  // of the next line, in buffer_
   int64_t number_ = 0;

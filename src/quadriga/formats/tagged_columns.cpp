@@ -10,11 +10,15 @@
 namespace quadriga {
 namespace {
 
+// Without a limit, a stream that lacks blank lines would be held whole.
+constexpr size_t kMostWords = 1 << 20;
+
 // Gathers rows into sentences.
-class SentenceBuilder {
+class ColumnParser final : public SentenceParser {
  public:
-  SentenceBuilder(const ColumnSurvey& survey, const ColumnChoice& choice)
-      : survey_(survey),
+  ColumnParser(const Input& input, const ColumnSurvey& survey, const ColumnChoice& choice)
+      : rows_(input, survey.separator),
+        survey_(survey),
         choice_(choice),
         indexed_(choice.words > 0 && choice.tags != 0 && survey.holds_numbers(0) &&
                  survey.columns[0].integers >= survey.columns[0].compounds) {
@@ -27,23 +31,42 @@ class SentenceBuilder {
     last_ids_.resize(sentence_ids_.size());
   }
 
-  void add(const Row& row) {
-    if (row.after_blank || row.is_document_marker()) in_sentence_ = false;
-    if (const char* reason = reason_to_skip(row)) {
-      ++reading_.skipped[reason];
-      return;
+  std::optional<Sentence> next() override {
+    while (const Row* row = rows_.next()) {
+      if (std::optional<Sentence> finished = add(*row)) return finished;
     }
-    check(row);
-    if (numbering_restarts(row) || !in_sentence_) reading_.sentences.push_back({.line = row.line});
-    in_sentence_ = true;
-    Sentence& sentence = reading_.sentences.back();
-    sentence.words.emplace_back(row.cell(choice_.words));
-    if (choice_.tags) sentence.tags.emplace_back(row.cell(*choice_.tags));
+    return std::exchange(open_, std::nullopt);
   }
 
-  TaggedReading finish() && { return std::move(reading_); }
+  std::string source() const override {
+    return cat("words from ", describe_column(survey_, choice_.words), ", ",
+               choice_.tags ? "tags from " + describe_column(survey_, *choice_.tags) : "no tags");
+  }
 
  private:
+  // Returns the sentence before, if `row` starts another.
+  std::optional<Sentence> add(const Row& row) {
+    if (row.after_blank || row.is_document_marker()) in_sentence_ = false;
+    if (const char* reason = reason_to_skip(row)) {
+      ++skipped[reason];
+      return std::nullopt;
+    }
+    check(row);
+    std::optional<Sentence> finished;
+    if (numbering_restarts(row) || !in_sentence_) {
+      finished = std::exchange(open_, Sentence{.line = row.line});
+    }
+    in_sentence_ = true;
+    if (open_->words.size() == kMostWords) {
+      throw UserError(cat(locate(survey_.path, open_->line),
+                          ": the sentence that starts here has over ", counted(kMostWords, "word")),
+                      "Split it: a blank line ends a sentence.");
+    }
+    open_->words.emplace_back(row.cell(choice_.words));
+    if (choice_.tags) open_->tags.emplace_back(row.cell(*choice_.tags));
+    return finished;
+  }
+
   const char* reason_to_skip(const Row& row) const {
     if (row.is_document_marker()) return "document marker";
     if (std::ranges::equal(row.cells, survey_.header)) return "header row";
@@ -132,13 +155,14 @@ class SentenceBuilder {
     return restarts;
   }
 
-  const ColumnSurvey& survey_;
+  RowReader rows_;
+  ColumnSurvey survey_;
   ColumnChoice choice_;
   bool indexed_;  // the first column numbers the words, as in CoNLL-U
   std::vector<size_t> sentence_ids_;
   std::optional<size_t> word_index_;
 
-  TaggedReading reading_;
+  std::optional<Sentence> open_;
   bool in_sentence_ = false;
   std::vector<std::string> last_ids_;
   int64_t last_index_ = 0;
@@ -146,24 +170,16 @@ class SentenceBuilder {
 
 }  // namespace
 
-TaggedReading read_tagged_columns(const ColumnSurvey& survey, const TaggedFormat& format) {
-  if (survey.rows == 0) return {};
+std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, const ColumnSurvey& survey,
+                                                     const TaggedFormat& format) {
+  if (survey.rows == 0) refuse_empty(survey.path);
   const auto has_cr = [](const std::string& cell) { return cell.find('\r') != std::string::npos; };
   if (std::ranges::any_of(survey.first_row, has_cr)) {
     throw UserError(cat(locate(survey.path, survey.first_line),
                         ": expected LF or CRLF at the end of each row, found CR alone"),
                     "Save the file with Unix or Windows line ends.");
   }
-  const ColumnChoice choice = choose_columns(survey, format);
-  SentenceBuilder builder(survey, choice);
-  RowReader rows(survey.path, survey.separator);
-  while (const Row* row = rows.next()) builder.add(*row);
-
-  TaggedReading reading = std::move(builder).finish();
-  reading.source =
-      cat("words from ", describe_column(survey, choice.words), ", ",
-          choice.tags ? "tags from " + describe_column(survey, *choice.tags) : "no tags");
-  return reading;
+  return std::make_unique<ColumnParser>(input, survey, choose_columns(survey, format));
 }
 
 }  // namespace quadriga

@@ -23,13 +23,23 @@ struct Field {
   std::string key;
 };
 
-class RecordParser {
+class RecordParser final : public SentenceParser {
  public:
-  RecordParser(const std::filesystem::path& path, const TaggedFormat& format)
-      : path_(path),
+  RecordParser(const Input& input, const TaggedFormat& format)
+      : records_(input),
+        path_(input.path()),
         tags_required_(format.tags_required),
         words_{"words", "--text_column_name", usual_word_fields, format.text_column},
         tags_{"tags", "--label_column_name", usual_tag_fields, format.label_column} {}
+
+  std::optional<Sentence> next() override {
+    while (const auto record = records_.next()) {
+      Sentence sentence = parse(*record, records_.line());
+      if (!sentence.words.empty() || !tags_required_) return sentence;
+      ++skipped["empty record"];
+    }
+    return std::nullopt;
+  }
 
   Sentence parse(const Json& record, int64_t line) {
     line_ = line;
@@ -70,7 +80,7 @@ class RecordParser {
     return sentence;
   }
 
-  std::string source() const {
+  std::string source() const override {
     std::vector<std::string> unused;
     for (const std::string& key : all_keys_) {
       if (key != words_.key && !(has_tags_ && key == tags_.key)) unused.push_back(quote(key));
@@ -127,7 +137,8 @@ class RecordParser {
            cat("Write a list with one string a word, or name another key with ", field.flag, "."));
   }
 
-  const std::filesystem::path& path_;
+  JsonReader records_;
+  std::filesystem::path path_;
   bool tags_required_;
   Field words_;
   Field tags_;
@@ -139,20 +150,8 @@ class RecordParser {
 
 }  // namespace
 
-TaggedReading read_tagged_json(const std::filesystem::path& path, const TaggedFormat& format) {
-  TaggedReading reading;
-  RecordParser parser(path, format);
-  JsonReader records(path);
-  while (const auto record = records.next()) {
-    Sentence sentence = parser.parse(*record, records.line());
-    if (sentence.words.empty() && format.tags_required) {
-      ++reading.skipped["empty record"];
-    } else {
-      reading.sentences.push_back(std::move(sentence));
-    }
-  }
-  reading.source = parser.source();
-  return reading;
+std::unique_ptr<SentenceParser> parse_tagged_json(const Input& input, const TaggedFormat& format) {
+  return std::make_unique<RecordParser>(input, format);
 }
 
 }  // namespace quadriga

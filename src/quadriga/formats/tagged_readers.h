@@ -1,25 +1,33 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "quadriga/formats/column_survey.h"
 #include "quadriga/formats/tagged_text.h"
 
-// The readers behind read_tagged_text, one a file format.
+// The parsers behind TaggedReader, one a file format.
 namespace quadriga {
 
-// Tags are as written: an integer is still its digits.
-struct TaggedReading {
-  std::vector<Sentence> sentences;
-  std::string source;                      // "words from column 1, tags from column 2"
-  std::map<std::string, int64_t> skipped;  // by a singular noun: "comment"
+class SentenceParser {
+ public:
+  virtual ~SentenceParser() = default;
+
+  // Tags are as written: an integer is still its digits.
+  virtual std::optional<Sentence> next() = 0;
+  // "words from column 1, tags from column 2"
+  virtual std::string source() const = 0;
+
+  std::map<std::string, int64_t> skipped;  // so far, by a singular noun: "comment"
 };
 
-TaggedReading read_tagged_columns(const ColumnSurvey& survey, const TaggedFormat& format);
-TaggedReading read_tagged_json(const std::filesystem::path& path, const TaggedFormat& format);
+[[noreturn]] void refuse_empty(const std::filesystem::path& path);
+
+std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, const ColumnSurvey& survey,
+                                                     const TaggedFormat& format);
+std::unique_ptr<SentenceParser> parse_tagged_json(const Input& input, const TaggedFormat& format);
 
 }  // namespace quadriga

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/files.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/formats/fields.h"
 #include "quadriga/formats/json_reader.h"
@@ -40,75 +41,83 @@ Look look_of(const ColumnSurvey& survey) {
   return survey.width > kWidestUnindexed && !survey.holds_numbers(0) ? Look::kText : Look::kUnclear;
 }
 
-TaggedReading read_plain_text(const fs::path& path, const TaggedFormat& format) {
-  if (format.tags_required) {
-    throw UserError(cat(path.string(), ": expected words with tags, found plain text"),
-                    "Only predict reads plain text. Write one word and its tag a row, or JSON "
-                    "Lines. If the file has such rows, give --file_format columns.");
+class TextParser final : public SentenceParser {
+ public:
+  explicit TextParser(const Input& input) : lines_(input) {}
+
+  std::optional<Sentence> next() override {
+    const auto line = lines_.next();
+    if (!line) return std::nullopt;
+    return Sentence{.words = split_words(*line), .line = lines_.number()};
   }
-  TaggedReading reading{.source = "plain text, one sentence a line"};
-  LineReader lines(path);
-  while (const auto line = lines.next()) {
-    reading.sentences.push_back({.words = split_words(*line), .line = lines.number()});
-  }
-  return reading;
+  std::string source() const override { return "plain text, one sentence a line"; }
+
+ private:
+  LineReader lines_;
+};
+
+std::unique_ptr<SentenceParser> parse_plain_text(const Input& input, const TaggedFormat& format) {
+  if (!format.tags_required) return std::make_unique<TextParser>(input);
+  throw UserError(cat(input.path().string(), ": expected words with tags, found plain text"),
+                  "Only predict reads plain text. Write one word and its tag a row, or JSON "
+                  "Lines. If the file has such rows, give --file_format columns.");
 }
 
-TaggedReading read_any_format(const fs::path& path, const TaggedFormat& format) {
+std::unique_ptr<SentenceParser> parse_any_format(const Input& input, const TaggedFormat& format) {
+  const fs::path& path = input.path();
   if (has_extension(path, {".csv", ".xlsx", ".xls", ".ods", ".parquet"})) {
     throw UserError(
         cat(path.string(), ": ", path.extension().string(), " files are not read for tagging"),
         "Save it as .tsv, with one word a row and an empty row after each sentence, or "
         "as JSON Lines. If it already is, give --file_format columns or jsonl.");
   }
-  if (has_extension(path, {".json", ".jsonl", ".ndjson"}) || starts_like_json(path)) {
-    return read_tagged_json(path, format);
+  if (has_extension(path, {".json", ".jsonl", ".ndjson"}) || starts_like_json(input)) {
+    return parse_tagged_json(input, format);
   }
-  const ColumnSurvey survey(path, format);
+  const ColumnSurvey survey(input, format);
   const Look look = look_of(survey);
   // Where tags are required, short ragged lines are likelier to be faulty rows than prose.
   const bool may_be_tagged =
       look != Look::kText || survey.columns.size() <= 3 || !format.label_column.empty();
   if (look == Look::kColumns || (format.tags_required && may_be_tagged) ||
       has_extension(path, {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes", ".tsv"})) {
-    return read_tagged_columns(survey, format);
+    return parse_tagged_columns(input, survey, format);
   }
-  if (look == Look::kText) return read_plain_text(path, format);
+  if (look == Look::kText) return parse_plain_text(input, format);
   throw UserError(cat(locate(path, survey.first_line), ": cannot tell whether a line such as ",
                       quote(join(survey.first_row, " ")), " is a sentence or the row of one word"),
                   "Give --file_format text for one sentence a line, or --file_format columns for "
                   "one word a line.");
 }
 
-TaggedReading read_format(const fs::path& path, const TaggedFormat& format) {
+std::unique_ptr<SentenceParser> parser_for(const Input& input, const TaggedFormat& format) {
   const std::string& name = format.file_format;
-  if (name == "auto") return read_any_format(path, format);
-  if (name == "columns") return read_tagged_columns(ColumnSurvey(path, format), format);
-  if (name == "jsonl") return read_tagged_json(path, format);
-  if (name == "text") return read_plain_text(path, format);
+  if (name == "auto") return parse_any_format(input, format);
+  if (name == "columns") return parse_tagged_columns(input, ColumnSurvey(input, format), format);
+  if (name == "jsonl") return parse_tagged_json(input, format);
+  if (name == "text") return parse_plain_text(input, format);
   throw UserError(cat("unknown --file_format ", quote(name)),
                   cat("Use one of ", join(tagged_file_formats()), "."));
 }
 
 // An integer tag is a position in `labels`, unless labels are themselves integers: then it is one.
 void name_integer_tags(const fs::path& path, const std::vector<std::string>& labels,
-                       std::vector<Sentence>& sentences) {
-  const bool literal = std::ranges::any_of(
-      labels, [](const std::string& label) { return parse_integer(label).has_value(); });
-  for (Sentence& sentence : sentences) {
-    for (size_t i = 0; i < sentence.tags.size(); ++i) {
-      std::string& tag = sentence.tags[i];
-      const auto number = parse_integer(tag);
-      if (!number || (literal && find_name(labels, tag))) continue;
-      if (literal || *number < 0 || *number >= std::ssize(labels)) {
-        throw UserError(
-            cat(locate(path, sentence.line), ": in the sentence that starts here, the tag of ",
-                quote(sentence.words[i]), " is the number ", tag, ", which has no name",
-                labels.empty() ? "" : cat(" among --labels ", join_some(labels))),
-            "Give the names of 0, 1, 2, ... in order with --labels, or write the tag's name.");
-      }
-      tag = labels[*number];
+                       Sentence& sentence) {
+  for (size_t i = 0; i < sentence.tags.size(); ++i) {
+    std::string& tag = sentence.tags[i];
+    const auto number = parse_integer(tag);
+    if (!number) continue;
+    const bool literal = std::ranges::any_of(
+        labels, [](const std::string& label) { return parse_integer(label).has_value(); });
+    if (literal && find_name(labels, tag)) continue;
+    if (literal || *number < 0 || *number >= std::ssize(labels)) {
+      throw UserError(
+          cat(locate(path, sentence.line), ": in the sentence that starts here, the tag of ",
+              quote(sentence.words[i]), " is the number ", tag, ", which has no name",
+              labels.empty() ? "" : cat(" among --labels ", join_some(labels))),
+          "Give the names of 0, 1, 2, ... in order with --labels, or write the tag's name.");
     }
+    tag = labels[*number];
   }
 }
 
@@ -119,29 +128,45 @@ const std::vector<std::string>& tagged_file_formats() {
   return names;
 }
 
-TaggedFile read_tagged_text(const fs::path& path, const TaggedFormat& format) {
-  TaggedReading reading = read_format(path, format);
-  name_integer_tags(path, format.labels, reading.sentences);
+void refuse_empty(const fs::path& path) {
+  throw UserError(cat(path.string(), ": expected sentences, found no words"),
+                  "The file is empty, or has only comments, a header or empty records. Check "
+                  "that it is the right one.");
+}
 
-  int64_t words = 0;
-  int64_t empty = 0;
-  for (const Sentence& sentence : reading.sentences) {
-    words += std::ssize(sentence.words);
-    if (sentence.words.empty()) ++empty;
+TaggedReader::TaggedReader(const Input& input, TaggedFormat format)
+    : path_(input.path()), format_(std::move(format)), parser_(parser_for(input, format_)) {}
+
+TaggedReader::~TaggedReader() = default;
+
+std::optional<Sentence> TaggedReader::next() {
+  std::optional<Sentence> sentence = parser_->next();
+  if (!sentence && words_ == 0) refuse_empty(path_);
+  if (!sentence) return std::nullopt;
+  name_integer_tags(path_, format_.labels, *sentence);
+  ++sentences_;
+  words_ += std::ssize(sentence->words);
+  if (sentence->words.empty()) ++empty_;
+  return sentence;
+}
+
+std::vector<Sentence> TaggedReader::take(size_t most) {
+  std::vector<Sentence> sentences;
+  while (sentences.size() < most) {
+    std::optional<Sentence> sentence = next();
+    if (!sentence) break;
+    sentences.push_back(std::move(*sentence));
   }
-  if (words == 0) {
-    throw UserError(cat(path.string(), ": expected sentences, found no words"),
-                    "The file is empty, or has only comments, a header or empty records. Check "
-                    "that it is the right one.");
-  }
+  return sentences;
+}
+
+std::string TaggedReader::account() const {
   std::vector<std::string> skipped;
-  skipped.reserve(reading.skipped.size());
-  for (const auto& [reason, count] : reading.skipped) skipped.push_back(counted(count, reason));
-  std::string account =
-      cat(path.string(), ": ", counted(std::ssize(reading.sentences), "sentence"),
-          empty == 0 ? "" : cat(" (", empty, " empty)"), ", ", counted(words, "word"), "; ",
-          reading.source, skipped.empty() ? "" : "; skipped " + join(skipped));
-  return {std::move(reading.sentences), std::move(account)};
+  skipped.reserve(parser_->skipped.size());
+  for (const auto& [reason, count] : parser_->skipped) skipped.push_back(counted(count, reason));
+  return cat(path_.string(), ": ", counted(sentences_, "sentence"),
+             empty_ == 0 ? "" : cat(" (", empty_, " empty)"), ", ", counted(words_, "word"), "; ",
+             parser_->source(), skipped.empty() ? "" : "; skipped " + join(skipped));
 }
 
 }  // namespace quadriga

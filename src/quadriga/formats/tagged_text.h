@@ -2,8 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "quadriga/formats/input.h"
 
 namespace quadriga {
 
@@ -26,17 +30,32 @@ struct TaggedFormat {
   std::string file_format = "auto";
 };
 
-struct TaggedFile {
-  std::vector<Sentence> sentences;
-  // One line for the log: the file, what was read, the columns taken, and what was skipped.
-  std::string account;
-};
-
 // auto, columns, jsonl, text
 const std::vector<std::string>& tagged_file_formats();
 
-// Reads CoNLL columns, JSON records or plain text, by the rules in docs/data-formats.md. A file
-// that is malformed, ambiguous or without a word is a UserError.
-TaggedFile read_tagged_text(const std::filesystem::path& path, const TaggedFormat& format);
+class SentenceParser;
+
+// Reads CoNLL columns, JSON records or plain text, by the rules in docs/data-formats.md. Input that
+// is malformed, ambiguous or without a word is a UserError.
+class TaggedReader {
+ public:
+  TaggedReader(const Input& input, TaggedFormat format);
+  ~TaggedReader();
+
+  std::optional<Sentence> next();
+  // The next `most` sentences, or as many as are left.
+  std::vector<Sentence> take(size_t most = SIZE_MAX);
+
+  // One line for the log: the file, what has been read, the columns taken, and what was skipped.
+  std::string account() const;
+
+ private:
+  std::filesystem::path path_;
+  TaggedFormat format_;
+  std::unique_ptr<SentenceParser> parser_;
+  int64_t sentences_ = 0;
+  int64_t empty_ = 0;
+  int64_t words_ = 0;
+};
 
 }  // namespace quadriga

@@ -9,7 +9,7 @@
 namespace quadriga {
 
 at::Tensor plain::bias_activation(const at::Tensor& x, Parameter& bias, Activation activation) {
-  const at::Tensor sum = x.add(bias.value());
+  const at::Tensor sum = x.add(bias.value().to(x.scalar_type()));
   if (activation == Activation::kRelu) return sum.relu();
   if (activation == Activation::kSilu) return at::silu(sum);
   return at::gelu(sum, activation == Activation::kGeluTanh ? "tanh" : "none");

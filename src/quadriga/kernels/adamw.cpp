@@ -1,36 +1,79 @@
 #include "quadriga/kernels/adamw.h"
 
+#include <ATen/ops/_foreach_norm.h>
+#include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/stack.h>
+
+#include <cmath>
+
 namespace quadriga {
+namespace {
 
-void plain::adamw_update(const at::Tensor& weight, const at::Tensor& gradient,
-                         const at::Tensor& mean, const at::Tensor& square, const AdamWStep& step) {
-  const at::Tensor clipped = gradient.mul(step.gradient_scale);
-  mean.lerp_(clipped, 1 - step.beta1);
-  square.mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
-  const at::Tensor spread = square.sqrt().div_(step.root_correction).add_(step.epsilon);
-  weight.mul_(step.shrink).addcdiv_(mean, spread, -step.step_size);
+// ATen's kernel takes many tensors in each launch, and divides by the scale.
+void update_on_accelerator(const AdamWTensors& tensors, const AdamWStep& step) {
+  const at::Tensor& first = tensors.weights.front();
+  const std::vector numbers(tensors.weights.size(), first.new_full({}, step.number));
+  at::_fused_adamw_(tensors.weights, tensors.gradients, tensors.means, tensors.squares, {}, numbers,
+                    step.rate, step.beta1, step.beta2, step.weight_decay, step.epsilon,
+                    /*amsgrad=*/false, /*maximize=*/false,
+                    first.new_full({}, 1 / step.gradient_scale));
 }
 
-at::Tensor plain::sum_of_squares(const at::Tensor& tensor) {
-  return tensor.square().sum().to(at::kDouble);
-}
+}  // namespace
 
-void adamw_update(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
-                  const at::Tensor& square, const AdamWStep& step) {
-  using cpu::data;
-  if (!cpu::has_kernels_for(weight)) {
-    return plain::adamw_update(weight, gradient, mean, square, step);
+AdamWFactors::AdamWFactors(const AdamWStep& step)
+    : gradient_scale(step.gradient_scale),
+      beta1(step.beta1),
+      beta2(step.beta2),
+      epsilon(step.epsilon),
+      shrink(1 - step.rate * step.weight_decay),
+      step_size(step.rate / (1 - std::pow(step.beta1, step.number))),
+      root_correction(std::sqrt(1 - std::pow(step.beta2, step.number))) {}
+
+void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
+  const AdamWFactors factors(step);
+  for (size_t i = 0; i < tensors.weights.size(); ++i) {
+    const at::Tensor clipped = tensors.gradients[i].mul(step.gradient_scale);
+    tensors.means[i].lerp_(clipped, 1 - step.beta1);
+    tensors.squares[i].mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
+    const at::Tensor spread =
+        tensors.squares[i].sqrt().div_(factors.root_correction).add_(step.epsilon);
+    tensors.weights[i].mul_(factors.shrink).addcdiv_(tensors.means[i], spread, -factors.step_size);
   }
-  cpu::run(cpu::AdamWUpdate{weight.numel(), step, data(gradient), data(weight), data(mean),
-                            data(square)});
 }
 
-at::Tensor sum_of_squares(const at::Tensor& tensor) {
-  if (!cpu::has_kernels_for(tensor)) return plain::sum_of_squares(tensor);
-  const at::Tensor sums =
-      tensor.new_empty({cpu::ceil_div(tensor.numel(), cpu::kFlatChunk)}, at::kDouble);
-  cpu::run(cpu::SumOfSquares{tensor.numel(), cpu::data(tensor), cpu::data<double>(sums)});
-  return sums.sum();
+at::Tensor plain::sum_of_squares(const std::vector<at::Tensor>& tensors) {
+  std::vector<at::Tensor> totals;
+  totals.reserve(tensors.size());
+  for (const at::Tensor& tensor : tensors) totals.push_back(tensor.norm(2, at::kDouble));
+  return at::stack(totals).square().sum();
+}
+
+void adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
+  using cpu::data;
+  if (!tensors.weights.front().is_cpu()) return update_on_accelerator(tensors, step);
+  if (!cpu::has_kernels_for(tensors.weights.front())) return plain::adamw_update(tensors, step);
+  for (size_t i = 0; i < tensors.weights.size(); ++i) {
+    cpu::run(cpu::AdamWUpdate{tensors.weights[i].numel(), AdamWFactors(step),
+                              data(tensors.gradients[i]), data(tensors.weights[i]),
+                              data(tensors.means[i]), data(tensors.squares[i])});
+  }
+}
+
+at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors) {
+  // On the CPU this form sums in plain fp32 order, and loses digits on a large tensor.
+  if (tensors.front().is_cuda()) {
+    return at::stack(at::_foreach_norm(tensors)).to(at::kDouble).square().sum();
+  }
+  if (!cpu::has_kernels_for(tensors.front())) return plain::sum_of_squares(tensors);
+  std::vector<at::Tensor> totals;
+  for (const at::Tensor& tensor : tensors) {
+    const at::Tensor sums =
+        tensor.new_empty({cpu::ceil_div(tensor.numel(), cpu::kFlatChunk)}, at::kDouble);
+    cpu::run(cpu::SumOfSquares{tensor.numel(), cpu::data(tensor), cpu::data<double>(sums)});
+    totals.push_back(sums.sum());
+  }
+  return at::stack(totals).sum();
 }
 
 }  // namespace quadriga

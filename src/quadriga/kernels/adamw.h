@@ -1,30 +1,44 @@
 #pragma once
 
+#include <vector>
+
 #include "quadriga/kernels/cpu.h"
 
 namespace quadriga {
 
-// One update, reduced to the factors that its elements need.
 struct AdamWStep {
-  double gradient_scale;  // from clipping
+  double gradient_scale;  // from clipping and loss scaling
+  double rate, weight_decay;
   double beta1, beta2, epsilon;
-  double shrink;           // 1 - rate x weight decay
-  double step_size;        // rate / (1 - beta1^t)
-  double root_correction;  // sqrt(1 - beta2^t)
+  int64_t number;  // from 1
 };
 
-// Clips, decays and updates in one pass over the four tensors. The gradient is left as it is.
-void adamw_update(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
-                  const at::Tensor& square, const AdamWStep& step);
+// Tensors on one device that take the same step. The four lists run in parallel.
+struct AdamWTensors {
+  std::vector<at::Tensor> weights, gradients, means, squares;
+};
 
-// A double scalar, on the tensor's device.
-at::Tensor sum_of_squares(const at::Tensor& tensor);
+// Scales, decays and updates in one pass. The gradients are of no use afterwards.
+void adamw_update(const AdamWTensors& tensors, const AdamWStep& step);
+
+// Of at least one tensor: a double scalar, on their device.
+at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors);
 
 namespace plain {
-void adamw_update(const at::Tensor& weight, const at::Tensor& gradient, const at::Tensor& mean,
-                  const at::Tensor& square, const AdamWStep& step);
-at::Tensor sum_of_squares(const at::Tensor& tensor);
+void adamw_update(const AdamWTensors& tensors, const AdamWStep& step);
+at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors);
 }  // namespace plain
+
+// A step, reduced to the factors that its elements need.
+struct AdamWFactors {
+  explicit AdamWFactors(const AdamWStep& step);
+
+  double gradient_scale;
+  double beta1, beta2, epsilon;
+  double shrink;           // 1 - rate x weight decay
+  double step_size;        // rate / (1 - beta1^number)
+  double root_correction;  // sqrt(1 - beta2^number)
+};
 
 namespace cpu {
 
@@ -32,7 +46,7 @@ inline constexpr int64_t kFlatChunk = 1 << 15;
 
 struct AdamWUpdate {
   int64_t count;
-  AdamWStep step;
+  AdamWFactors step;
   const float* gradient;
   float *weight, *mean, *square;
 

@@ -17,7 +17,7 @@ at::Tensor plain::self_attention(const at::Tensor& qkv, const Packing& packing, 
   const std::vector<at::Tensor> parts =
       packing.to_grid(qkv).unflatten(2, {3, heads, -1}).permute({2, 0, 3, 1, 4}).unbind();
   const at::Tensor absent = packing.grid_mask().logical_not().view({-1, 1, 1, packing.longest});
-  const at::Tensor scores = parts[0].matmul(parts[1].mT()) / std::sqrt(parts[0].size(-1));
+  const at::Tensor scores = (parts[0] / std::sqrt(parts[0].size(-1))).matmul(parts[1].mT());
   at::Tensor weights =
       scores.masked_fill(absent, -std::numeric_limits<double>::infinity()).softmax(-1);
   if (dropout.active()) {
@@ -32,6 +32,7 @@ at::Tensor plain::self_attention(const at::Tensor& qkv, const Packing& packing, 
 
 at::Tensor self_attention(const at::Tensor& qkv, const Packing& packing, int64_t heads,
                           const Dropout& dropout) {
+  if (qkv.is_cuda()) return vendor::self_attention(qkv, packing, heads, dropout);
   if (!cpu::has_kernels_for(qkv)) return plain::self_attention(qkv, packing, heads, dropout);
   const int64_t width = qkv.size(1) / 3;
   const auto run = [=](const at::Tensor& result, const at::Tensor& dy) {

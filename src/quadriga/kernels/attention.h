@@ -15,6 +15,16 @@ at::Tensor self_attention(const at::Tensor& qkv, const Packing& packing, int64_t
                           const Dropout& dropout);
 }
 
+// ATen's variable-length kernels for GPUs, or the twin where neither fits.
+namespace vendor {
+// Off until it is known that the card has flash attention. Its dropout draws its own mask, which
+// depends on the piece.
+void allow_flash_attention(bool allowed);
+
+at::Tensor self_attention(const at::Tensor& qkv, const Packing& packing, int64_t heads,
+                          const Dropout& dropout);
+}  // namespace vendor
+
 namespace cpu {
 
 // Forward, or with `dy` backward, where `result` is the gradient of qkv. Backward computes the

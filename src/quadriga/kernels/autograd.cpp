@@ -1,5 +1,6 @@
 #include "quadriga/kernels/autograd.h"
 
+#include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -56,7 +57,10 @@ at::Tensor with_backward(const at::Tensor& output, const std::vector<at::Tensor>
 
 void run_backward(const std::vector<at::Tensor>& outputs,
                   const std::vector<at::Tensor>& gradients) {
-  if (!outputs.empty()) torch::autograd::backward(outputs, gradients);
+  if (outputs.empty()) return;
+  // On this thread, whose device is current, and not on one that LibTorch keeps for the device.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  torch::autograd::backward(outputs, gradients);
 }
 
 }  // namespace quadriga

@@ -17,14 +17,14 @@ namespace {
 int32_t as_signed(uint32_t bits) { return static_cast<int32_t>(bits); }
 
 at::Tensor shift_right(const at::Tensor& x, int bits) {
-  return x.bitwise_right_shift(bits).bitwise_and(as_signed(~uint32_t{0} >> bits));
+  return x.bitwise_right_shift(bits).bitwise_and_(as_signed(~uint32_t{0} >> bits));
 }
 
-at::Tensor mix(at::Tensor x) {
-  x = x + as_signed(random::kOffset);
-  x = x.bitwise_xor(shift_right(x, 16)) * as_signed(random::kFirstMultiplier);
-  x = x.bitwise_xor(shift_right(x, 13)) * as_signed(random::kSecondMultiplier);
-  return x.bitwise_xor(shift_right(x, 16));
+at::Tensor mix(const at::Tensor& input) {
+  const at::Tensor x = input + as_signed(random::kOffset);
+  x.bitwise_xor_(shift_right(x, 16)).mul_(as_signed(random::kFirstMultiplier));
+  x.bitwise_xor_(shift_right(x, 13)).mul_(as_signed(random::kSecondMultiplier));
+  return x.bitwise_xor_(shift_right(x, 16));
 }
 
 uint32_t threshold_of(const Dropout& use) {

@@ -36,6 +36,7 @@ struct Dropout {
   at::Tensor keys;  // int32 [tokens]; undefined outside training
   uint32_t site = 0;
   double probability = 0;
+  uint32_t piece_key = 0;  // on the host, for a vendor's kernel that draws its own mask
 
   bool active() const { return keys.defined() && probability > 0; }
   cpu::DropoutMask mask() const;

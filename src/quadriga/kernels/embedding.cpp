@@ -3,7 +3,6 @@
 #include <ATen/ops/embedding.h>
 
 #include "quadriga/kernels/autograd.h"
-#include "quadriga/kernels/cpu.h"
 
 namespace quadriga {
 
@@ -13,7 +12,6 @@ at::Tensor plain::embedding(const at::Tensor& ids, Parameter& table, int64_t pad
 
 // The twin builds a gradient the size of the table for every piece. This adds to the rows in place.
 at::Tensor embedding(const at::Tensor& ids, Parameter& table, int64_t padding_row) {
-  if (!cpu::has_kernels_for(table.value())) return plain::embedding(ids, table, padding_row);
   const at::Tensor rows = table.value().detach().index_select(0, ids);
   return with_backward(rows, {table.value()}, [=, &table](const at::Tensor& gradient) {
     const at::Tensor padding = ids.eq(padding_row).unsqueeze(1);

@@ -13,7 +13,9 @@ cpu::Matrix matrix(const at::Tensor& tensor) { return {cpu::data(tensor), tensor
 }  // namespace
 
 at::Tensor plain::linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {
-  return at::linear(x, weight.value(), value_of(bias));
+  const at::ScalarType type = weight.operand_type();
+  return at::linear(x.to(type), weight.value().to(type),
+                    bias != nullptr ? bias->value().to(type) : at::Tensor());
 }
 
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {

@@ -5,7 +5,8 @@
 
 namespace quadriga {
 
-// x [tokens, in] times the transpose of weight [out, in], plus bias [out] if there is one.
+// x [tokens, in] times the transpose of weight [out, in], plus bias [out] if there is one. The
+// result has the weight's operand type.
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias = nullptr);
 
 namespace plain {

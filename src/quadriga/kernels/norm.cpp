@@ -9,7 +9,7 @@ namespace quadriga {
 
 at::Tensor plain::residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
                                 Parameter& shift, double epsilon) {
-  at::Tensor sum = residual.bias != nullptr ? x.add(residual.bias->value()) : x;
+  at::Tensor sum = residual.bias != nullptr ? x.add(residual.bias->value()) : x.to(at::kFloat);
   sum = plain::dropout(sum, residual.dropout);
   if (residual.skip.defined()) sum = sum.add(residual.skip);
   return at::layer_norm(sum, {x.size(1)}, gain.value(), shift.value(), epsilon);

@@ -12,7 +12,7 @@ struct Residual {
   at::Tensor skip;  // [tokens, width]
 };
 
-// layer_norm(dropout(x + bias) + skip), for x [tokens, width].
+// layer_norm(dropout(x + bias) + skip), for x [tokens, width]. Always in fp32.
 at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
                          Parameter& shift, double epsilon);
 

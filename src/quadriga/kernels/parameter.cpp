@@ -33,6 +33,11 @@ void Parameter::set_gradient_buffer(const at::Tensor& storage) {
   value_.requires_grad_(true);
 }
 
+void Parameter::forget_gradient() {
+  has_gradient_ = false;
+  value_.mutable_grad().reset();  // left by a backward that was cut short
+}
+
 bool Parameter::begin_gradient() { return std::exchange(has_gradient_, true); }
 
 void Parameter::add_gradient(const at::Tensor& gradient) {

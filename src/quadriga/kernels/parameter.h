@@ -38,13 +38,17 @@ class Parameter {
   void set_value(const at::Tensor& storage);
   const at::Tensor& value() const { return value_; }
 
+  // Mixed precision: the value stays fp32, and a matrix product reads it as this type.
+  void set_operand_type(at::ScalarType type) { operand_type_ = type; }
+  at::ScalarType operand_type() const { return operand_type_; }
+
   // A parameter is trained once it has a gradient buffer. One that is not costs no backward work.
   void set_gradient_buffer(const at::Tensor& storage);
   bool trained() const { return gradient_.defined(); }
 
   bool has_gradient() const { return has_gradient_; }
   const at::Tensor& gradient() const { return gradient_; }
-  void forget_gradient() { has_gradient_ = false; }
+  void forget_gradient();
 
   void add_gradient(const at::Tensor& gradient);
   // For a kernel that writes all of gradient() itself: whether it must add to what is there.
@@ -58,6 +62,7 @@ class Parameter {
   std::vector<Part> parts_;
   std::vector<int64_t> shape_;
   Decay decay_;
+  at::ScalarType operand_type_ = at::kFloat;
   at::Tensor value_;
   at::Tensor gradient_;
   bool has_gradient_ = false;

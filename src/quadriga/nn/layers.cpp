@@ -40,7 +40,9 @@ DropoutSite::DropoutSite(const std::string& name, double probability)
 
 Dropout DropoutSite::in(const Value& state) const {
   if (!state.contains("keys")) return {};
-  return {state.tensor("keys"), site_, probability_};
+  const Value& keys = state.at("keys");
+  return {keys.tensor("tokens"), site_, probability_,
+          static_cast<uint32_t>(keys.at("piece").as<int64_t>())};
 }
 
 }  // namespace quadriga

@@ -1,10 +1,10 @@
 #include "quadriga/optim/adamw.h"
 
-#include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
-#include <cmath>
+#include <algorithm>
+#include <map>
 
 #include "quadriga/base/options.h"
 #include "quadriga/kernels/adamw.h"
@@ -40,30 +40,36 @@ AdamW::AdamW(const std::vector<Parameter*>& parameters, const AdamWOptions& opti
   }
 }
 
-double AdamW::gradient_norm() const {
-  std::vector<at::Tensor> sums;
+at::Tensor AdamW::gradient_norm() const {
+  std::vector<at::Tensor> gradients;
   for (const Slot& slot : slots_) {
-    if (slot.parameter->has_gradient()) sums.push_back(sum_of_squares(slot.parameter->gradient()));
+    if (slot.parameter->has_gradient()) gradients.push_back(slot.parameter->gradient());
   }
-  return sums.empty() ? 0 : std::sqrt(at::stack(sums).sum().item<double>());
+  return gradients.empty() ? at::zeros({}, at::kDouble) : sum_of_squares(gradients).sqrt();
 }
 
-void AdamW::update(double rate, double gradient_norm) {
+void AdamW::update(double rate, double gradient_norm, double loss_scale) {
   constexpr double kClipEpsilon = 1e-6;  // as in torch.nn.utils.clip_grad_norm_
   const double limit = options_.max_grad_norm;
   const double clip = limit > 0 ? std::min(1.0, limit / (gradient_norm + kClipEpsilon)) : 1;
+  std::map<std::pair<bool, int64_t>, AdamWTensors> groups;  // by decay and step number
   for (const Slot& slot : slots_) {
     const Parameter& parameter = *slot.parameter;
     if (!parameter.has_gradient()) continue;
-    const auto steps = static_cast<double>(++*slot.steps.data_ptr<int64_t>());
-    adamw_update(parameter.value().detach(), parameter.gradient(), slot.mean, slot.square,
-                 {.gradient_scale = clip,
-                  .beta1 = options_.adam_beta1,
-                  .beta2 = options_.adam_beta2,
-                  .epsilon = options_.adam_epsilon,
-                  .shrink = parameter.decays() ? 1 - rate * options_.weight_decay : 1,
-                  .step_size = rate / (1 - std::pow(options_.adam_beta1, steps)),
-                  .root_correction = std::sqrt(1 - std::pow(options_.adam_beta2, steps))});
+    AdamWTensors& group = groups[{parameter.decays(), ++*slot.steps.data_ptr<int64_t>()}];
+    group.weights.push_back(parameter.value().detach());
+    group.gradients.push_back(parameter.gradient());
+    group.means.push_back(slot.mean);
+    group.squares.push_back(slot.square);
+  }
+  for (const auto& [kind, tensors] : groups) {
+    adamw_update(tensors, {.gradient_scale = clip / loss_scale,
+                           .rate = rate,
+                           .weight_decay = kind.first ? options_.weight_decay : 0,
+                           .beta1 = options_.adam_beta1,
+                           .beta2 = options_.adam_beta2,
+                           .epsilon = options_.adam_epsilon,
+                           .number = kind.second});
   }
 }
 

@@ -25,9 +25,10 @@ class AdamW {
   // Keeps state for those of `parameters` that are trained.
   AdamW(const std::vector<Parameter*>& parameters, const AdamWOptions& options);
 
-  // The L2 norm of all gradients together.
-  double gradient_norm() const;
-  void update(double rate, double gradient_norm);
+  // The L2 norm of all gradient buffers together: a double scalar, on their device.
+  at::Tensor gradient_norm() const;
+  // The buffers hold the gradient times `loss_scale`. `gradient_norm` is without that factor.
+  void update(double rate, double gradient_norm, double loss_scale);
 
   // Views of the state: "exp_avg/<name>", "exp_avg_sq/<name>" and "step/<name>" for each weight's
   // Hugging Face name. Writing to them restores it.

@@ -26,8 +26,10 @@ int64_t padded_elements(const std::vector<Parameter*>& parameters) {
 }  // namespace
 
 DataParallel::DataParallel(const Model& model, c10::Device device, Communicator& workers,
-                           int64_t bucket_elements)
-    : model_(model), device_(device), workers_(workers), bucket_elements_(bucket_elements) {}
+                           c10::ScalarType product_type, int64_t bucket_elements)
+    : model_(model), device_(device), workers_(workers), bucket_elements_(bucket_elements) {
+  for (Parameter* parameter : model.parameters()) parameter->set_operand_type(product_type);
+}
 
 void DataParallel::prepare_training() {
   // A tied weight belongs to the first block that uses it, which backward reaches last.
@@ -58,13 +60,34 @@ void DataParallel::add_bucket(size_t first_block, std::vector<Parameter*> parame
   buckets_.push_back({first_block, std::move(parameters), gradients});
 }
 
-double DataParallel::compute_gradients(const std::vector<Value>& pieces, const Terms& counts) {
+Value DataParallel::place(const Value& piece) const {
+  Value placed = piece;
+  if (device_.is_cpu()) return placed;
+  placed.for_each_tensor(
+      [&](at::Tensor& tensor) { tensor = tensor.pin_memory().to(device_, /*non_blocking=*/true); });
+  return placed;
+}
+
+at::Tensor DataParallel::compute_gradients(const std::vector<Value>& pieces, const Terms& counts) {
   for (const Bucket& bucket : buckets_) {
     for (Parameter* parameter : bucket.parameters) parameter->forget_gradient();
   }
-  const at::Tensor loss = at::zeros({}, at::device(device_).dtype(at::kDouble));
+  at::Tensor loss;
+  std::string lack_of_memory;
+  try {
+    loss = run_pieces(pieces, counts);
+  } catch (const c10::OutOfMemoryError& error) {
+    lack_of_memory = error.what_without_backtrace();
+  }
+  start_sums(0);  // a worker that had no pieces, or could not finish them, still joins every sum
+  finish_sums(lack_of_memory);
+  return loss;
+}
+
+at::Tensor DataParallel::run_pieces(const std::vector<Value>& pieces, const Terms& counts) {
+  at::Tensor loss = at::zeros({}, at::device(device_).dtype(at::kDouble));
   for (const Value& piece : pieces) {
-    Pass pass(piece.to(device_));
+    Pass pass(piece);
     for (const auto& block : model_.blocks) pass.forward(*block);
     loss.add_(pass.loss(counts));
     for (size_t block = model_.blocks.size(); block-- > 0;) {
@@ -72,8 +95,7 @@ double DataParallel::compute_gradients(const std::vector<Value>& pieces, const T
       if (&piece == &pieces.back()) start_sums(block);
     }
   }
-  start_sums(0);  // a worker without pieces still joins every sum
-  return finish_sums(loss);
+  return loss;
 }
 
 void DataParallel::start_sums(size_t finished_block) {
@@ -88,8 +110,8 @@ void DataParallel::start_sums(size_t finished_block) {
   }
 }
 
-double DataParallel::finish_sums(const at::Tensor& loss) {
-  used_.push_back(loss.item<double>());
+void DataParallel::finish_sums(const std::string& lack_of_memory) {
+  used_.push_back(lack_of_memory.empty() ? 0 : 1);
   const at::Tensor totals = at::tensor(std::exchange(used_, {}));
   pending_.push_back(workers_.start_sum(totals));
   for (const Communicator::Wait& wait : std::exchange(pending_, {})) wait();
@@ -100,12 +122,15 @@ double DataParallel::finish_sums(const at::Tensor& loss) {
       if (*total++ == 0) parameter->forget_gradient();
     }
   }
-  return *total;
+  if (*total == 0) return;
+  for (const Value& report : workers_.gather(lack_of_memory)) {
+    if (!report.as<std::string>().empty()) throw PieceTooLarge(report.as<std::string>());
+  }
 }
 
 Value DataParallel::infer(const Value& piece) {
   const at::NoGradGuard no_gradients;
-  Value state = piece.to(device_);
+  Value state = place(piece);
   for (const auto& block : model_.blocks) block->forward(state);
   return state.to(c10::kCPU);
 }

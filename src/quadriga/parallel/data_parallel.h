@@ -14,11 +14,14 @@ class DataParallel final : public Executor {
  public:
   static constexpr int64_t kBucketElements = 4 << 20;
 
+  // Matrix products take their operands as `product_type`.
   DataParallel(const Model& model, c10::Device device, Communicator& workers,
+               c10::ScalarType product_type = c10::kFloat,
                int64_t bucket_elements = kBucketElements);
 
   void prepare_training() override;
-  double compute_gradients(const std::vector<Value>& pieces, const Terms& counts) override;
+  Value place(const Value& piece) const override;
+  at::Tensor compute_gradients(const std::vector<Value>& pieces, const Terms& counts) override;
   Value infer(const Value& piece) override;
 
  private:
@@ -29,8 +32,9 @@ class DataParallel final : public Executor {
   };
 
   void add_bucket(size_t first_block, std::vector<Parameter*> parameters);
+  at::Tensor run_pieces(const std::vector<Value>& pieces, const Terms& counts);
   void start_sums(size_t finished_block);
-  double finish_sums(const at::Tensor& loss);
+  void finish_sums(const std::string& lack_of_memory);
 
   const Model& model_;
   c10::Device device_;

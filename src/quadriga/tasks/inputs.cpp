@@ -6,8 +6,10 @@ namespace quadriga {
 
 void ModelOptions::declare(OptionSet& options) {
   options.add("model_name_or_path", &model_name_or_path, "A folder, or a model's name on the hub.")
-      .required();
-  options.add("tokenizer_name", &tokenizer_name, "Take the tokenizer from here instead.");
+      .required()
+      .per_machine();
+  options.add("tokenizer_name", &tokenizer_name, "Take the tokenizer from here instead.")
+      .per_machine();
   options.add("ignore_mismatched_sizes", &ignore_mismatched_sizes,
               "Train a new head if the checkpoint's is for other labels.");
   hub.declare(options);
@@ -23,6 +25,13 @@ void DataOptions::declare(OptionSet& options) {
       .add("max_seq_length", &max_seq_length,
            "The most tokens in one sequence; longer input goes through windows. Default: the "
            "trained model's setting, or its number of positions.")
+      .at_least(1);
+  options.add("streaming", &streaming,
+              "Read the files as they are needed, and hold none in memory. A pipe is always read "
+              "so.");
+  options
+      .add("shuffle_buffer_size", &shuffle_buffer_size,
+           "How many examples of a stream are held, to draw the next from.")
       .at_least(1);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "quadriga/base/files.h"
+#include "quadriga/formats/input.h"
 #include "quadriga/hub/repository.h"
 
 namespace quadriga {
@@ -33,6 +34,8 @@ struct DataOptions {
   std::string label_column_name;
   std::vector<std::string> labels;
   std::optional<int64_t> max_seq_length;
+  bool streaming = false;
+  int64_t shuffle_buffer_size = 10000;
 
   void declare(OptionSet& options);
 };
@@ -43,11 +46,18 @@ struct ModelFolders {
   fs::path tokenizer;
 };
 
+// The files that the run uses.
+struct DataInputs {
+  std::optional<Input> train, validation, test;
+};
+
 // What a task builds its Job from.
 struct TaskInputs {
   const ModelOptions& model;
   const DataOptions& data;
+  DataInputs files;
   ModelFolders folders;
+  bool by_epochs = true;  // the run's length follows from that of its data
   int64_t seed = 0;
   c10::Device device = c10::kCPU;
   int threads = 1;

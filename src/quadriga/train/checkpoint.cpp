@@ -10,16 +10,27 @@ void save_training_state(const fs::path& folder, const NamedTensors& optimiser,
   write_json(folder / kStateFile, state.json());
 }
 
-void load_tensors(const fs::path& checkpoint, const NamedTensors& destinations) {
-  TensorFiles files;
-  for (const auto& [name, checksum] : Manifest::read(checkpoint).files) {
-    if (name.ends_with(".safetensors")) files.add_file(checkpoint / name);
-  }
-  for (const auto& [name, tensor] : destinations) files.read_into(name, tensor);
-}
-
 TrainerState load_state(const fs::path& checkpoint) {
   return TrainerState::from(read_json_object(checkpoint / kStateFile));
+}
+
+TrainerState share_state(const fs::path& checkpoint, Communicator& workers) {
+  const Value text = workers.on_first([&] { return load_state(checkpoint).json().dump(); });
+  return TrainerState::from(Json::parse(text.as<std::string>()));
+}
+
+void share_tensors(const fs::path& checkpoint, const NamedTensors& destinations,
+                   Communicator& workers) {
+  TensorFiles files;
+  if (workers.is_first()) {
+    for (const auto& [name, checksum] : Manifest::read(checkpoint).files) {
+      if (name.ends_with(".safetensors")) files.add_file(checkpoint / name);
+    }
+  }
+  for (const auto& [name, tensor] : destinations) {
+    if (workers.is_first()) files.read_into(name, tensor);
+    workers.broadcast(tensor);
+  }
 }
 
 }  // namespace quadriga

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "quadriga/device/communicator.h"
 #include "quadriga/hub/safetensors.h"
 #include "quadriga/train/state.h"
 
@@ -12,8 +13,12 @@ inline const std::string kOptimiserFile = "optimizer.safetensors";
 void save_training_state(const fs::path& folder, const NamedTensors& optimiser,
                          const TrainerState& state);
 
-// Fills each of `destinations` from the checkpoint's tensor of the same name.
-void load_tensors(const fs::path& checkpoint, const NamedTensors& destinations);
 TrainerState load_state(const fs::path& checkpoint);
+
+// Only the first worker reads for these two, since the others may not see its disk.
+TrainerState share_state(const fs::path& checkpoint, Communicator& workers);
+// Fills each of `destinations` from the checkpoint's tensor of the same name.
+void share_tensors(const fs::path& checkpoint, const NamedTensors& destinations,
+                   Communicator& workers);
 
 }  // namespace quadriga

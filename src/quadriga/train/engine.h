@@ -12,6 +12,7 @@ struct Engine {
   Executor& executor;
   Communicator& workers;
   int64_t piece_tokens;
+  bool scales_loss = false;  // some worker computes in fp16
 };
 
 }  // namespace quadriga

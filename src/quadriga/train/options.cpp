@@ -43,16 +43,17 @@ void BatchOptions::declare(OptionSet& options) {
   options.add("data_seed", &data_seed, "Decides the data's order instead.").affects_result();
 }
 
+int64_t Cadence::interval(std::optional<int64_t> total_steps) const {
+  if (steps >= 1) return static_cast<int64_t>(steps);
+  if (total_steps)
+    return static_cast<int64_t>(std::ceil(steps * static_cast<double>(*total_steps)));
+  throw UserError(cat("an interval of ", steps, " is a share of the run, whose length is unknown"),
+                  "Give --max_steps, or a whole number of steps.");
+}
+
 bool Cadence::is_due(int64_t step, bool ends_epoch, std::optional<int64_t> total_steps) const {
   if (strategy == "epoch") return ends_epoch || step == total_steps;
-  if (strategy != "steps") return false;
-  if (steps >= 1) return step % static_cast<int64_t>(steps) == 0;
-  if (!total_steps) {
-    throw UserError(
-        cat("an interval of ", steps, " is a share of the run, whose length is unknown"),
-        "Give --max_steps, or a whole number of steps.");
-  }
-  return step % static_cast<int64_t>(std::ceil(steps * static_cast<double>(*total_steps))) == 0;
+  return strategy == "steps" && step % interval(total_steps) == 0;
 }
 
 void CadenceOptions::declare(OptionSet& options) {

@@ -32,6 +32,7 @@ struct Cadence {
   double steps = 500;  // below 1, a share of the run
 
   // `total_steps` may be unknown only if `steps` is whole.
+  int64_t interval(std::optional<int64_t> total_steps) const;
   bool is_due(int64_t step, bool ends_epoch, std::optional<int64_t> total_steps) const;
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
+#include "quadriga/base/sizes.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/kernels/cpu.h"
 
@@ -10,37 +12,111 @@ namespace quadriga {
 namespace {
 
 constexpr int64_t kFloat = sizeof(float);
-constexpr int64_t kActivationBytes = int64_t{3} << 28;
-// Below the first, reading the weights starts to cost more than using them. Past the second,
+constexpr int64_t kHostActivationBytes = int64_t{3} << 28;
+// Below the first, reading the weights starts to cost more than using them. Past the others,
 // nothing is gained.
 constexpr int64_t kFewestTokens = 512;
-constexpr int64_t kMostTokens = 4096;
+constexpr int64_t kMostHostTokens = 4096;
+constexpr int64_t kMostTokens = 32768;
+// The plain twins keep about twice what the kernels do, and the allocator needs slack. A piece that
+// still does not fit is cut finer.
+constexpr int64_t kAcceleratorMargin = 4;
 
-std::string gibibytes(int64_t bytes) {
-  return fixed(static_cast<double>(bytes) / (1 << 30), 2) + " GiB";
+// Weights, and in training their gradients and two moments.
+int64_t state_bytes(const Model& model, bool training) {
+  return (training ? 4 : 1) * kFloat * model.elements();
+}
+
+int64_t default_piece_tokens(const Model& model, const DeviceInfo& device, bool training) {
+  const int64_t each = std::max<int64_t>(model.cost({1, 1}).kept_elements, 1) * kFloat;
+  const int64_t on_host =
+      std::clamp(kHostActivationBytes / each / 64 * 64, kFewestTokens, kMostHostTokens);
+  if (device.is_host() && !device.cap) return on_host;
+
+  const int64_t room = device.usable_memory() - state_bytes(model, training);
+  if (room <= 0) {
+    throw UserError(cat(device.name, " may hold ", size_text(device.usable_memory()),
+                        ", and the model needs over ", size_text(state_bytes(model, training))),
+                    "Use a device with more memory, or --devices cpu.");
+  }
+  if (device.is_host()) return std::clamp<int64_t>(room / each, 1, on_host);
+  return std::clamp<int64_t>(room / each / kAcceleratorMargin, 1, kMostTokens);
+}
+
+std::string name_of(c10::ScalarType type) {
+  if (type == c10::kFloat) return "fp32";
+  return type == c10::kHalf ? "fp16" : "bf16";
+}
+
+std::string describe(const DeviceInfo& device, const Plan& plan) {
+  const std::string details =
+      device.is_host() ? cat(counted(cpu::threads(), "thread"), ", ", cpu::describe_kernels())
+                       : cat(device.model, ", ", size_text(device.usable_memory()));
+  return cat(device.name, " (", details, ", ", name_of(plan.product_type), ")");
+}
+
+// What the user would not expect of this device.
+std::vector<std::string> notes_on(const DeviceInfo& device, const PrecisionOptions& precision,
+                                  const Plan& plan, bool training) {
+  if (plan.flash_attention && training) {
+    return {
+        "Flash attention draws its own dropout, so losses on other devices agree on average "
+        "only; --full_determinism does without it"};
+  }
+  if (plan.product_type != c10::kFloat || (!precision.bf16 && !precision.fp16)) return {};
+  if (device.is_host()) {
+    return {cat(precision.bf16 ? "--bf16" : "--fp16",
+                " has no effect on the CPU, which computes in fp32")};
+  }
+  return {cat(device.model, " has no bf16, and computes in fp32; --fp16 is faster there")};
+}
+
+void report(const Model& model, const Team& team, const std::vector<Value>& all) {
+  const int64_t workers = team.workers->size();
+  if (team.asked > workers) {
+    log::info(cat("Asked for ", team.asked, " workers, with ", counted(workers, "device"),
+                  ": running on what there is, with the same global batch"));
+  }
+  std::vector<std::string> devices, notes;
+  for (const Value& worker : all) {
+    devices.push_back(worker.at("device").as<std::string>());
+    for (const Value& note : worker.at("notes").as<Value::List>()) {
+      if (std::ranges::count(notes, note.as<std::string>()) == 0)
+        notes.push_back(note.as<std::string>());
+    }
+  }
+  log::info(cat(counted(model.elements(), "parameter"), ", ", counted(workers, "worker"),
+                team.machines > 1 ? cat(" on ", team.machines, " machines") : "",
+                workers == 1 ? ""
+                : team.nccl  ? " over NCCL"
+                             : " over Gloo",
+                ": ", join_some(devices)));
+  for (const std::string& note : notes) log::info(note);
 }
 
 }  // namespace
 
-int64_t default_piece_tokens(const Model& model) {
-  const int64_t each = std::max<int64_t>(model.cost({1, 1}).kept_elements, 1) * kFloat;
-  return std::clamp(kActivationBytes / each / 64 * 64, kFewestTokens, kMostTokens);
-}
-
-void report_plan(const Model& model, const Devices& devices, int64_t piece_tokens, bool training) {
-  const int64_t workers = std::ssize(devices.of_worker);
-  if (devices.asked > workers) {
-    log::info(cat("Asked for ", devices.asked, " workers, with ", counted(workers, "device"),
-                  ": running on what there is, with the same global batch"));
+Plan make_plan(const Model& model, const Team& team, const PrecisionOptions& precision,
+               std::optional<int64_t> piece_tokens, bool training) {
+  Plan plan{precision.type_on(team.device), precision.uses_flash_attention_on(team.device), false,
+            piece_tokens.value_or(default_piece_tokens(model, team.device, training))};
+  const std::vector<Value> all = team.workers->gather(
+      Value::Map{{"tokens", plan.piece_tokens},
+                 {"fp16", plan.product_type == c10::kHalf},
+                 {"device", describe(team.device, plan)},
+                 {"notes", Value::list_of(notes_on(team.device, precision, plan, training))}});
+  for (const Value& worker : all) {
+    plan.piece_tokens = std::min(plan.piece_tokens, worker.at("tokens").as<int64_t>());
+    plan.scales_loss |= worker.at("fp16").as<bool>();
   }
-  log::info(cat(counted(model.elements(), "parameter"),
-                " in fp32 on the CPU: ", counted(workers, "worker"), " of ",
-                counted(cpu::threads(), "thread"), ", ", cpu::describe_kernels()));
-  if (!training) return;
-  log::info(cat("Memory for each worker: ", gibibytes(4 * kFloat * model.elements()),
-                " of weights, gradients and moments, and up to ",
-                gibibytes(kFloat * model.cost({piece_tokens, piece_tokens}).kept_elements),
-                " of activations (--micro_batch_tokens ", piece_tokens, ")"));
+
+  report(model, team, all);
+  if (!training) return plan;
+  const int64_t kept = model.cost({plan.piece_tokens, plan.piece_tokens}).kept_elements;
+  log::info(cat("Memory for each worker: ", size_text(state_bytes(model, training)),
+                " of weights, gradients and moments, and about ", size_text(kFloat * kept),
+                " of activations (--micro_batch_tokens ", plan.piece_tokens, ")"));
+  return plan;
 }
 
 }  // namespace quadriga

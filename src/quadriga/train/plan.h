@@ -1,14 +1,21 @@
 #pragma once
 
-#include "quadriga/device/devices.h"
 #include "quadriga/nn/model.h"
+#include "quadriga/parallel/team.h"
 
 namespace quadriga {
 
-// The default cap on a piece. It depends on the model alone, so a run repeats bit for bit.
-int64_t default_piece_tokens(const Model& model);
+// How the workers will run a model. They agree on it.
+struct Plan {
+  c10::ScalarType product_type = c10::kFloat;  // on this worker
+  bool flash_attention = false;                // likewise
+  bool scales_loss = false;
+  int64_t piece_tokens = 0;
+};
 
-// Says what will run where, and what it will take.
-void report_plan(const Model& model, const Devices& devices, int64_t piece_tokens, bool training);
+// Also says what will run where, and what it will take. A model that does not fit its device is a
+// UserError. On the CPU the default piece depends on the model alone, so a run repeats bit for bit.
+Plan make_plan(const Model& model, const Team& team, const PrecisionOptions& precision,
+               std::optional<int64_t> piece_tokens, bool training);
 
 }  // namespace quadriga

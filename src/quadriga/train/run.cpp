@@ -3,10 +3,16 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
+#include "quadriga/base/options.h"
+#include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/build.h"
+#include "quadriga/device/host.h"
+#include "quadriga/kernels/attention.h"
 #include "quadriga/kernels/cpu.h"
 #include "quadriga/parallel/data_parallel.h"
 #include "quadriga/train/checkpoint.h"
+#include "quadriga/train/inputs.h"
 #include "quadriga/train/plan.h"
 #include "quadriga/train/progress.h"
 #include "quadriga/train/trainer.h"
@@ -17,39 +23,52 @@ namespace {
 const std::string kResultsFile = "all_results.json";
 const std::string kPredictionsFile = "predictions.jsonl";
 
-Job prepare(const RunOptions& options, c10::Device device, Communicator& workers) {
-  // One worker fetches, so that all get the same commit.
-  const Value fetched = workers.on_first([&] {
-    const ModelFolders folders = options.tasks.fetch(options.model);
-    return Value::Map{{"model", folders.model.string()}, {"tokenizer", folders.tokenizer.string()}};
-  });
-  const ModelFolders folders{fetched.at("model").as<std::string>(),
-                             fetched.at("tokenizer").as<std::string>()};
-  const DataOptions& data = options.data;
-  Job job = options.tasks.build(
-      {options.model, data, folders, options.trainer.batch.seed, device, cpu::threads()});
+// Workers that differ here would make different calls from now on.
+Identity settings_to_share(const RunOptions& options, const OptionSet& declared) {
+  Identity settings = declared.shared_values();
+  settings["release"] = build::kRelease;
+  const auto given = [](const SplitOptions& split) {
+    return split.file.empty() ? "unset" : "given";
+  };
+  settings["--train_file"] = given(options.data.train);
+  settings["--validation_file"] = given(options.data.validation);
+  settings["--test_file"] = given(options.data.test);
+  return settings;
+}
+
+Job prepare(const RunOptions& options, const OptionSet& declared, const Team& team) {
+  check_agreement(settings_to_share(options, declared), *team.workers);
+  const DataInputs files = open_data(options.data, *team.workers);  // before any download
+  const ModelFolders folders = fetch_for(team, options.tasks, options.model);
+  const BatchOptions& batch = options.trainer.batch;
+  Job job = options.tasks.build({options.model, options.data, files, folders, batch.max_steps <= 0,
+                                 batch.seed, team.device.device, cpu::threads()});
+  check_agreement(job.identity, *team.workers);
   job.inputs = {folders.model, folders.tokenizer};
-  for (const SplitOptions* split : {&data.train, &data.validation, &data.test}) {
-    if (!split->file.empty()) job.inputs.emplace_back(split->file);
+  for (const std::optional<Input>& file : {files.train, files.validation, files.test}) {
+    if (file && !file->is_pipe()) job.inputs.push_back(file->path());
   }
   return job;
 }
 
 class Run {
  public:
-  Run(const RunOptions& options, const Devices& devices, Communicator& workers)
+  Run(const RunOptions& options, const OptionSet& declared, const Team& team)
       : options_(options),
-        devices_(devices),
-        workers_(workers),
+        team_(team),
+        workers_(*team.workers),
         output_dir_(options.output.output_dir),
-        job_(prepare(options, devices.of_worker.at(workers.rank()), workers)),
-        executor_(job_.model, devices.of_worker.at(workers.rank()), workers),
-        engine_{*job_.task, job_.model, executor_, workers,
-                options.micro_batch_tokens.value_or(default_piece_tokens(job_.model))} {}
+        job_(prepare(options, declared, team)),
+        plan_(make_plan(job_.model, team, options.precision, options.micro_batch_tokens,
+                        job_.train != nullptr)),
+        executor_(job_.model, team.device.device, workers_, plan_.product_type),
+        engine_{*job_.task, job_.model,         executor_,
+                workers_,   plan_.piece_tokens, plan_.scales_loss} {
+    vendor::allow_flash_attention(plan_.flash_attention);
+  }
 
   void go(const Identity& result_options) {
-    if (!output_dir_.empty()) check_result_files();
-    report_plan(job_.model, devices_, engine_.piece_tokens, job_.train != nullptr);
+    if (!output_dir_.empty() && workers_.is_first()) check_result_files();
     if (job_.train) train(result_options);
     if (job_.validation) {
       report("eval", evaluation_ ? *evaluation_ : evaluate(engine_, *job_.validation));
@@ -57,6 +76,8 @@ class Run {
     if (job_.test) predict();
     write_results();
     if (folder_) folder_->finish(result_files());
+    workers_
+        .wait_for_all();  // so that none reports success for a run whose results are not written
   }
 
  private:
@@ -85,8 +106,9 @@ class Run {
   RunIdentity identity(const Identity& result_options) const {
     const BatchOptions& batch = options_.trainer.batch;
     RunIdentity run{job_.identity,
-                    batch.global_batch_size.value_or(batch.for_each_device() * devices_.asked)};
+                    batch.global_batch_size.value_or(batch.for_each_device() * team_.asked)};
     if (!batch.global_batch_size) run.device_batch_size = batch.for_each_device();
+    run.parts.erase("test data");
     run.parts.insert(result_options.begin(), result_options.end());
     Hasher shapes;
     for (const auto& [name, tensor] : job_.model.tensors()) shapes.add(cat(name, tensor.sizes()));
@@ -117,12 +139,16 @@ class Run {
                   ", which gives this run on any devices"));
     Progress progress;
     trainer.add(progress);
+    const DeferredStops stops;
     trainer.train(folder);
 
     folder.export_model([&](const fs::path& staging) {
       job_.task->save(job_.model, staging);
       write_json(staging / kStateFile, state.json());
     });
+    for (const Value& noted : workers_.gather(int64_t{DeferredStops::pending()})) {
+      if (noted.as<int64_t>() != 0) throw Stopped(static_cast<int>(noted.as<int64_t>()));
+    }
     evaluation_ = trainer.evaluation();
     const auto each_second = [&](int64_t count) {
       return static_cast<double>(count) / state.train_runtime;
@@ -180,10 +206,11 @@ class Run {
   }
 
   const RunOptions& options_;
-  const Devices& devices_;
+  const Team& team_;
   Communicator& workers_;
   fs::path output_dir_;
   Job job_;
+  Plan plan_;
   DataParallel executor_;
   Engine engine_;
   std::optional<RunFolder> folder_;
@@ -193,9 +220,14 @@ class Run {
 
 }  // namespace
 
-void run(const RunOptions& options, const Identity& result_options, const Devices& devices,
-         Communicator& workers) {
-  Run(options, devices, workers).go(result_options);
+void run(const RunOptions& options, const OptionSet& declared, const Team& team) {
+  try {
+    Run(options, declared, team).go(declared.result_values());
+  } catch (const c10::OutOfMemoryError& error) {
+    throw UserError(
+        cat("the model does not fit the device: ", first_line(error.what_without_backtrace())),
+        "Lower --micro_batch_tokens, or use a device with more memory or --devices cpu.");
+  }
 }
 
 }  // namespace quadriga

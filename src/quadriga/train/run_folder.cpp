@@ -4,11 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <thread>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
+#include "quadriga/base/sizes.h"
+#include "quadriga/base/stopwatch.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/train/checkpoint.h"
 #include "quadriga/train/manifest.h"
@@ -30,6 +32,22 @@ void move_files(const fs::path& staging, const fs::path& target, const std::stri
   if (fs::exists(staging / last)) fs::rename(staging / last, target / last);
   sync_folder(target);
   fs::remove(staging);
+}
+
+// The kernel drops the lock with the process, which after a kill may take a moment to go. A file
+// system without locks is let through.
+File lock(const fs::path& folder) {
+  constexpr double kPatienceInSeconds = 4;
+  File held(folder, O_RDONLY | O_DIRECTORY);
+  const Stopwatch waited;
+  while (flock(held.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (waited.seconds() > kPatienceInSeconds) {
+      throw UserError(cat("another run is writing to ", folder.string()),
+                      "Wait for it, or choose another --output_dir.");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return held;
 }
 
 // Whatever else the user keeps in the folder stays.
@@ -71,12 +89,7 @@ RunFolder::RunFolder(OutputOptions options, RunIdentity run,
       workers_(workers) {
   const Value decided = workers.on_first([&] {
     prepare_output_dir(folder_);
-    // The kernel drops the lock with the process. A file system without locks is let through.
-    const File& lock = lock_.emplace(folder_, O_RDONLY | O_DIRECTORY);
-    if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw UserError(cat("another run is writing to ", folder_.string()),
-                      "Wait for it, or choose another --output_dir.");
-    }
+    lock_ = lock(folder_);
     plan_ = plan_takeover(options_, run_, written_names, inputs);
     run_.origin = plan_.origin;
     return Value::Map{{"from", plan_.resume_from.string()}, {"batch", plan_.global_batch_size}};
@@ -85,9 +98,36 @@ RunFolder::RunFolder(OutputOptions options, RunIdentity run,
   run_.global_batch_size = plan_.global_batch_size = decided.at("batch").as<int64_t>();
 }
 
+void RunFolder::check_space(int64_t weight_bytes, std::optional<int64_t> saves) const {
+  if (!workers_.is_first()) return;
+  fs::remove_all(folder_ / kStaging);  // left by a run that was killed
+  const fs::space_info space = fs::space(folder_);
+  if (space.capacity == 0) return;  // this file system does not say
+
+  // A checkpoint is the weights and two moments. One that replaces another is written first.
+  const auto peak_for = [&](int64_t count) {
+    const int64_t limit = options_.save_total_limit;
+    const int64_t kept =
+        limit == 0 ? count : std::clamp<int64_t>(limit - std::ssize(plan_.own), 0, count);
+    return static_cast<double>(weight_bytes) *
+           static_cast<double>(3 * kept + (count > kept ? 3 : 1));
+  };
+  const auto shortage = [&](double needed) {
+    return cat(folder_.string(), " has ", size_text(static_cast<int64_t>(space.available)),
+               " free, and this run needs ", size_text(std::llround(std::min(needed, 1e18))));
+  };
+  const auto free = static_cast<double>(space.available);
+  const double least = peak_for(std::min<int64_t>(saves.value_or(1), 1));
+  if (least > free)
+    throw UserError(shortage(least) + " or more", "Make room, or choose another --output_dir.");
+  if (const double all = peak_for(saves.value_or(1)); all > free) {
+    log::warning(shortage(all) + " to keep its checkpoints. Lower --save_total_limit.");
+  }
+}
+
 fs::path RunFolder::stage(const Write& write) const {
   fs::path staging = folder_ / kStaging;
-  fs::remove_all(staging);  // left by a run that was killed
+  fs::remove_all(staging);
   fs::create_directory(staging);
   try {
     write(staging);

@@ -29,6 +29,10 @@ class RunFolder {
   // On resume, the checkpoint's.
   int64_t global_batch_size() const { return plan_.global_batch_size; }
 
+  // Refuses a disk without room for one checkpoint and the export, and warns of one that the
+  // run's `saves` would fill.
+  void check_space(int64_t weight_bytes, std::optional<int64_t> saves) const;
+
   void save_checkpoint(int64_t step, std::optional<int64_t> best_step, const Write& write);
   // Applies --save_total_limit. Each save does; a run that was killed straight after one has not.
   void prune(std::optional<int64_t> best_step);

@@ -23,7 +23,9 @@ std::vector<Stage> stages_of(RunOptions& run) {
   const auto add = [&](const Stage& stage) {
     if (run.command == Command::kTrain || run.command == stage.command) stages.push_back(stage);
   };
-  add({Command::kTrain, "train_file", "train", "Data to train on.", run.data.train, run.do_train});
+  add({Command::kTrain, "train_file", "train",
+       "Data to train on: a file, a named pipe, or - for standard input.", run.data.train,
+       run.do_train});
   add({Command::kEvaluate, "validation_file", "eval", "Labelled data to score.",
        run.data.validation, run.do_eval});
   add({Command::kPredict, "test_file", "predict", "Data to write predictions for, labelled or not.",
@@ -40,7 +42,7 @@ void RunOptions::declare(OptionSet& options) {
 
   options.group("Data");
   for (const Stage& stage : stages_of(*this)) {
-    Option& file = options.add(stage.file, &stage.split.file, stage.help);
+    Option& file = options.add(stage.file, &stage.split.file, stage.help).per_machine();
     if (command != Command::kTrain) file.required();
     options
         .add(cat("max_", stage.word, "_samples"), &stage.split.max_samples,
@@ -53,25 +55,33 @@ void RunOptions::declare(OptionSet& options) {
   data.declare(options);
 
   options.group("Output");
-  Option& folder = options.add("output_dir", &output.output_dir, "The folder for the results.");
+  Option& folder =
+      options.add("output_dir", &output.output_dir, "The folder for the results.").per_machine();
   if (command != Command::kEvaluate) folder.required();
   if (command == Command::kTrain) output.declare(options);
-  options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.");
+  options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.")
+      .per_machine();
 
   if (command == Command::kTrain) trainer.declare(options);
 
   options.group("Devices");
   devices.declare(options);
+  precision.declare(options);
   options
       .add("micro_batch_tokens", &micro_batch_tokens,
            "The most tokens that go through the model at once, though never less than one example. "
            "It sets the memory for activations, "
-           "and never changes the result. Default: from the model's size.")
+           "and never changes the result. Default: from the model's size and the device's memory.")
       .at_least(1)
-      .at_most(1 << 30);
+      .at_most(1 << 30)
+      .per_machine();
+
+  options.group("Machines and restarts");
+  launch.declare(options);
 }
 
 void RunOptions::settle() {
+  precision.check();
   if (command == Command::kTrain && !do_train) do_train = true;
   const bool evaluates_in_training = trainer.cadence.eval_strategy != "no" && do_train == true;
   bool has_work = false;
@@ -88,7 +98,10 @@ void RunOptions::settle() {
       file.clear();
     }
     if (file.empty()) continue;
-    File::open_input(file);  // before any download
+    if (launch.max_restarts > 0 && is_pipe(file)) {
+      throw UserError(cat("--max_restarts cannot be used with --", stage.file, ", which is a pipe"),
+                      "A pipe cannot be read again. Restart the whole command, with its writer.");
+    }
     has_work = true;
   }
   if (!has_work) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quadriga/device/devices.h"
+#include "quadriga/parallel/launch_options.h"
 #include "quadriga/tasks/registry.h"
 #include "quadriga/train/options.h"
 #include "quadriga/train/takeover.h"
@@ -21,6 +22,8 @@ struct RunOptions {
   TrainerOptions trainer;
   OutputOptions output;
   DeviceOptions devices;
+  PrecisionOptions precision;
+  LaunchOptions launch;
   std::optional<int64_t> micro_batch_tokens;
   bool disable_tqdm = false;
 

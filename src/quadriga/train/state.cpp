@@ -17,6 +17,8 @@ void each_field(State& state, const Visit& visit) {
   visit("examples_seen", state.examples_seen);
   visit("epochs_completed", state.position.epoch);
   visit("examples_into_epoch", state.position.examples);
+  visit("hash_into_epoch", state.position.hash);
+  visit("loss_scale", state.loss_scale);
   visit("loss_sum", state.run_loss.sum);
   visit("applied_steps", state.run_loss.steps);
   visit("skipped_steps", state.run_loss.skipped);

@@ -4,6 +4,7 @@
 
 #include "quadriga/base/json.h"
 #include "quadriga/data/steps.h"
+#include "quadriga/optim/loss_scale.h"
 
 namespace quadriga {
 
@@ -32,6 +33,7 @@ struct TrainerState {
   LossMean run_loss;
   LossMean loss_since_log;
   int64_t skipped_in_a_row = 0;
+  double loss_scale = loss_scale::kFirst;  // used only in fp16
 
   std::optional<double> best_metric;
   std::optional<int64_t> best_global_step;

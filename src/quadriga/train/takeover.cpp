@@ -25,11 +25,6 @@ std::optional<int64_t> step_of(const fs::path& folder) {
   return name == cat(kCheckpointPrefix, step) ? std::optional(step) : std::nullopt;
 }
 
-std::string first_line(const std::exception& error) {
-  const std::string_view text = error.what();
-  return std::string(text.substr(0, text.find('\n')));
-}
-
 class Survey {
  public:
   Survey(const OutputOptions& options, const RunIdentity& run, std::vector<std::string> names)
@@ -105,7 +100,7 @@ class Survey {
       checkpoints_[step] = Manifest::read(folder);
     } catch (const UserError& error) {
       checkpoints_[step] = std::nullopt;
-      log::warning(cat("skipping ", folder.string(), ": ", first_line(error)));
+      log::warning(cat("skipping ", folder.string(), ": ", first_line(error.what())));
     }
   }
 
@@ -125,7 +120,7 @@ class Survey {
       try {
         return resume_from(checkpoint_in(folder_, step), *manifest);
       } catch (const UserError& error) {
-        log::warning(cat("skipping ", kCheckpointPrefix, step, ": ", first_line(error)));
+        log::warning(cat("skipping ", kCheckpointPrefix, step, ": ", first_line(error.what())));
       }
     }
   }
@@ -212,16 +207,21 @@ class Survey {
 }  // namespace
 
 void OutputOptions::declare(OptionSet& options) {
-  options.add("overwrite_output_dir", &overwrite_output_dir,
-              "Replace another run's files, once this run has saved something whole. An unfinished "
-              "run with the same settings is still resumed.");
-  options.add("resume_from_checkpoint", &resume_from_checkpoint,
-              "A checkpoint's folder, or false to start again. Default: the latest checkpoint of "
-              "this run in the output folder.");
+  options
+      .add("overwrite_output_dir", &overwrite_output_dir,
+           "Replace another run's files, once this run has saved something whole. An unfinished "
+           "run with the same settings is still resumed.")
+      .per_machine();
+  options
+      .add("resume_from_checkpoint", &resume_from_checkpoint,
+           "A checkpoint's folder, or false to start again. Default: the latest checkpoint of "
+           "this run in the output folder.")
+      .per_machine();
   options
       .add("save_total_limit", &save_total_limit,
            "Keep this many checkpoints; 0 keeps all. The best and the latest always stay.")
-      .at_least(0);
+      .at_least(0)
+      .per_machine();
 }
 
 fs::path checkpoint_in(const fs::path& output_dir, int64_t step) {

@@ -1,10 +1,12 @@
 #include "quadriga/train/trainer.h"
 
+#include <ATen/ops/stack.h>
+
 #include <cmath>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
-#include "quadriga/base/random.h"
+#include "quadriga/base/signals.h"
 #include "quadriga/base/stopwatch.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
@@ -40,7 +42,14 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
       schedule_(options_.schedule, state_.max_steps) {
   check_best_metric(options_.best_metric(), engine.task);
   if (!state_.max_steps) {
-    log::info("The data has no known length, so the rate stays constant after warm-up");
+    for (const Cadence& cadence :
+         {options_.cadence.logging(), options_.cadence.evaluating(), options_.cadence.saving()}) {
+      if (cadence.strategy == "steps")
+        cadence.interval(std::nullopt);  // refuses a share of the run
+    }
+    log::info(cat("The data has no known length and there is no --max_steps: training goes on to ",
+                  train.repeats() ? "the last epoch's end" : "its end, once",
+                  ", at a constant rate after warm-up"));
   }
   engine.executor.prepare_training();
   optimiser_ = std::make_unique<AdamW>(engine.model.parameters(), options_.adamw);
@@ -49,60 +58,131 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
 void Trainer::resume(RunFolder& folder) {
   const fs::path& checkpoint = folder.resume_from();
   const std::optional<int64_t> total = state_.max_steps;
-  state_ = load_state(checkpoint);
+  state_ = share_state(checkpoint, engine_.workers);
+  saved_step_ = state_.global_step;
   state_.max_steps = total;
   if (total && *total < state_.global_step) {
     throw UserError(cat(checkpoint.string(), " is past the end of this run, which has ",
                         counted(*total, "step")),
                     "Raise --max_steps or --num_train_epochs, or name an earlier checkpoint.");
   }
-  load_tensors(checkpoint, engine_.model.tensors());
-  load_tensors(checkpoint, optimiser_->state());
+  share_tensors(checkpoint, engine_.model.tensors(), engine_.workers);
+  share_tensors(checkpoint, optimiser_->state(), engine_.workers);
   if (options_.best.load_best_model_at_end) folder.secure_best(state_);
   log::info(cat("Resuming from ", checkpoint.string()));
 }
 
 void Trainer::train(RunFolder& folder) {
   if (!folder.resume_from().empty()) resume(folder);
+  folder.check_space(engine_.model.elements() * int64_t{sizeof(float)}, saves_left());
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
-  StepReader reader(train_, global_batch_size_, batch.data_seed.value_or(batch.seed),
-                    state_.position);
-  while (!finished()) after_step(step(reader), folder);
+  Feed feed(engine_,
+            {train_, global_batch_size_, batch.data_seed.value_or(batch.seed), state_.position},
+            batch.seed, state_.global_step);
+  while (!finished()) {
+    const Update update = step(feed, folder);
+    after_step(update, folder);
+    if (update.stop_signal == 0) continue;
+    save_before_stopping(folder);
+    throw Stopped(update.stop_signal);
+  }
 
   for (Callback* callback : callbacks_) callback->on_end(state_);
   if (is_out_of_patience(options_.best, state_)) {
     log::info(cat("Stopped early: no gain in eval_", options_.best_metric(), " for ",
                   counted(state_.evaluations_without_gain, "evaluation")));
+  } else if (state_.global_step < state_.max_steps.value_or(0)) {
+    log::warning(cat("the pipe ended after ", counted(state_.global_step, "step"), " of ",
+                     *state_.max_steps, ", before the schedule did"));
   }
   folder.prune(state_.best_global_step);
   if (options_.best.load_best_model_at_end) load_best(folder);
 }
 
-bool Trainer::finished() const {
-  if (is_out_of_patience(options_.best, state_)) return true;
-  if (state_.max_steps) return state_.global_step >= *state_.max_steps;
-  return static_cast<double>(state_.position.epoch) >= options_.batch.num_train_epochs;
+bool Trainer::ends_at(int64_t steps, const DataPosition& position) const {
+  if (!train_.repeats() && position.epoch > 0) return true;
+  if (state_.max_steps) return steps >= *state_.max_steps;
+  return static_cast<double>(position.epoch) >= options_.batch.num_train_epochs;
 }
 
-Trainer::Update Trainer::step(StepReader& reader) {
+bool Trainer::finished() const {
+  return is_out_of_patience(options_.best, state_) || ends_at(state_.global_step, state_.position);
+}
+
+std::optional<int64_t> Trainer::saves_left() const {
+  const Cadence saving = options_.cadence.saving();
+  if (saving.strategy == "no" || finished()) return 0;
+  if (!state_.max_steps || saving.strategy == "best") return std::nullopt;
+  if (saving.strategy == "epoch" && !train_.size()) return std::nullopt;
+  const double interval = saving.strategy == "epoch"
+                              ? steps_for(*train_.size(), global_batch_size_)
+                              : static_cast<double>(saving.interval(state_.max_steps));
+  return std::ceil(static_cast<double>(*state_.max_steps - state_.global_step) / interval);
+}
+
+// Every worker reads the same data, so all meet a fault in it at the same step.
+Step Trainer::take_step(Feed& feed, RunFolder& folder) {
+  feed.prepare_next();
+  if (feed.has_fault()) save_before_stopping(folder);
+  return feed.take();
+}
+
+Trainer::Update Trainer::step(Feed& feed, RunFolder& folder) {
   const Stopwatch stopwatch;
-  const std::vector<Example> examples = reader.next();
-  const uint32_t key = random::key(options_.batch.seed, "dropout", state_.global_step);
-  const auto cut = cut_step(examples, engine_.workers.size(), engine_.piece_tokens);
-  std::vector<Value> pieces;
-  for (const Piece& piece : cut[engine_.workers.rank()]) {
-    pieces.push_back(engine_.task.collate(examples_of(piece, examples), key));
+  Step step = take_step(feed, folder);
+  Update update = gradient_of(step, feed);
+  update.rate = schedule_.rate(step.number);
+  if (update.is_finite()) {
+    optimiser_->update(update.rate, update.gradient_norm, update.loss_scale);
+    if (engine_.scales_loss) state_.loss_scale = update.loss_scale;
   }
 
-  const Update update{engine_.executor.compute_gradients(pieces, engine_.task.counts(examples)),
-                      optimiser_->gradient_norm(), schedule_.rate(state_.global_step)};
-  if (update.is_finite()) optimiser_->update(update.rate, update.gradient_norm);
-
-  state_.position = reader.position();
+  state_.position = step.end;
   state_.train_runtime += stopwatch.seconds();
   evaluation_.reset();
-  count(update, examples);
+  count(update, step.examples);
+  return update;
+}
+
+// A step depends on nothing that an attempt changes, so it can be done again in another way.
+Trainer::Update Trainer::gradient_of(Step& step, Feed& feed) {
+  double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
+  while (true) {
+    try {
+      const Update update = try_gradient(step, scale, feed);
+      if (update.is_finite() || !std::isfinite(update.loss) || scale == 1) return update;
+      scale /= 2;
+    } catch (const PieceTooLarge& error) {
+      if (feed.cut_finer(step)) continue;
+      throw UserError(
+          cat("step ", step.number + 1,
+              " has an example that does not fit the device: ", first_line(error.what())),
+          "Split long examples, or use a device with more memory.");
+    }
+  }
+}
+
+Trainer::Update Trainer::try_gradient(const Step& step, double loss_scale, Feed& feed) {
+  Terms counts = engine_.task.counts(step.examples);
+  for (auto& [term, count] : counts) count /= loss_scale;
+  const at::Tensor loss = engine_.executor.compute_gradients(step.pieces, counts);
+  const at::Tensor norm = optimiser_->gradient_norm();
+  if (!ends_at(step.number + 1, step.end)) feed.prepare_next();
+
+  // The step's one wait for the device. Unlike devices may round a norm differently, so all take
+  // the first worker's, and reach the same decision.
+  const at::Tensor mine = at::stack({loss, norm.to(loss.device())}).cpu().div(loss_scale);
+  const std::vector<Value> all =
+      engine_.workers.gather(Value::Map{{"loss", mine[0].item<double>()},
+                                        {"norm", mine[1].item<double>()},
+                                        {"signal", int64_t{DeferredStops::pending()}}});
+  Update update{0, all.front().at("norm").as<double>(), loss_scale, 0};
+  for (const Value& worker : all) {
+    update.loss += worker.at("loss").as<double>();
+    update.stop_signal =
+        std::max(update.stop_signal, static_cast<int>(worker.at("signal").as<int64_t>()));
+  }
   return update;
 }
 
@@ -127,7 +207,8 @@ void Trainer::count(const Update& update, std::span<const Example> examples) {
                    ". Its examples: ", join_some(origins, 64)));
   if (state_.skipped_in_a_row >= kMostSkippedInARow) {
     throw std::runtime_error(cat("training has diverged: ", kMostSkippedInARow,
-                                 " steps in a row were not finite\n  Lower --learning_rate."));
+                                 " steps in a row were not finite\n  Lower --learning_rate",
+                                 engine_.scales_loss ? ", or do without --fp16." : "."));
   }
 }
 
@@ -181,6 +262,12 @@ void Trainer::save(RunFolder& folder) {
     engine_.task.save(engine_.model, staging);
     save_training_state(staging, optimiser_->state(), state_);
   });
+  saved_step_ = state_.global_step;
+}
+
+void Trainer::save_before_stopping(RunFolder& folder) {
+  if (saved_step_ < state_.global_step) save(folder);
+  engine_.workers.wait_for_all();  // or the first to exit would have the saving one killed
 }
 
 void Trainer::load_best(const RunFolder& folder) {
@@ -188,7 +275,7 @@ void Trainer::load_best(const RunFolder& folder) {
   if (best == state_.global_step) return;
   const fs::path checkpoint = folder.whole_checkpoint(best);
   log::info(cat("Taking the best model, from ", checkpoint.string()));
-  load_tensors(checkpoint, engine_.model.tensors());
+  share_tensors(checkpoint, engine_.model.tensors(), engine_.workers);
   evaluation_.reset();
 }
 

@@ -6,6 +6,7 @@
 
 #include "quadriga/train/callback.h"
 #include "quadriga/train/evaluation.h"
+#include "quadriga/train/feed.h"
 #include "quadriga/train/options.h"
 #include "quadriga/train/run_folder.h"
 
@@ -21,6 +22,7 @@ class Trainer {
   void add(Callback& callback) { callbacks_.push_back(&callback); }
 
   // Trains to the end, from where the folder says. The model then holds the weights to export.
+  // After a deferred stop signal on any worker, or a fault in a stream, it saves and throws.
   void train(RunFolder& folder);
 
   const TrainerState& state() const { return state_; }
@@ -31,19 +33,27 @@ class Trainer {
   struct Update {
     double loss;
     double gradient_norm;
-    double rate;
+    double loss_scale;
+    int stop_signal;  // noted by any worker
+    double rate = 0;
 
     bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
   };
 
   void resume(RunFolder& folder);
+  bool ends_at(int64_t steps, const DataPosition& position) const;
   bool finished() const;
-  Update step(StepReader& reader);
+  std::optional<int64_t> saves_left() const;
+  Step take_step(Feed& feed, RunFolder& folder);
+  Update step(Feed& feed, RunFolder& folder);
+  Update gradient_of(Step& step, Feed& feed);
+  Update try_gradient(const Step& step, double loss_scale, Feed& feed);
   void count(const Update& update, std::span<const Example> examples);
   void after_step(const Update& update, RunFolder& folder);
   void log(Json row);
   const Evaluation& evaluate_now();
   void save(RunFolder& folder);
+  void save_before_stopping(RunFolder& folder);
   void load_best(const RunFolder& folder);
 
   Engine engine_;
@@ -56,6 +66,7 @@ class Trainer {
   std::unique_ptr<AdamW> optimiser_;
   std::optional<Evaluation> evaluation_;
   std::vector<Callback*> callbacks_;
+  int64_t saved_step_ = 0;
 };
 
 }  // namespace quadriga

@@ -5,31 +5,15 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/models/families.h"
-#include "quadriga/tasks/tagging/examples.h"
 #include "quadriga/tasks/tagging/head.h"
 #include "quadriga/tasks/tagging/options.h"
+#include "quadriga/tasks/tagging/split.h"
 #include "quadriga/tasks/tagging/task.h"
 
 namespace quadriga::tagging {
 namespace {
 
 const std::string kArchitectureSuffix = "ForTokenClassification";
-
-std::string fingerprint(const std::vector<Sentence>& sentences) {
-  Hasher hasher;
-  for (const Sentence& sentence : sentences) {
-    for (const std::string& word : sentence.words) hasher.add(word);
-    for (const std::string& tag : sentence.tags) hasher.add(tag);
-    hasher.add("");
-  }
-  return hasher.hex();
-}
-
-void keep_first(const SplitOptions& split, std::vector<Sentence>& sentences) {
-  if (!split.max_samples || *split.max_samples >= std::ssize(sentences)) return;
-  sentences.resize(*split.max_samples);
-  log::info(cat(split.file, ": using the first ", counted(*split.max_samples, "sentence")));
-}
 
 Weights open_weights(const fs::path& folder, const EncoderSpec& spec) {
   TensorFiles files = TensorFiles::open_model(folder);
@@ -48,58 +32,82 @@ class Setup {
         weights_(open_weights(inputs.folders.model, spec_)),
         crf_(options.uses_crf(pretrained_)),
         windowing_(options.windowing(inputs.data, pretrained_, spec_.longest_sequence())),
-        train_(read(inputs.data.train, true)),
-        validation_(read(inputs.data.validation, true)),
-        test_(read(inputs.data.test, false)) {}
+        train_(read_training()),
+        // Evaluations may recur.
+        validation_(read(inputs.files.validation, true,
+                         {.max_samples = inputs.data.validation.max_samples, .holds_pipe = true})),
+        test_(read(inputs.files.test, false, {inputs.data.test.max_samples})) {}
 
   Job job() && {
     const std::vector<std::string> names = choose_labels();
     const Labels labels(names, choose_scheme(names));
     log::info(cat(counted(labels.size(), "label"), " (", name_of(labels.scheme()),
                   "): ", join_some(labels.names(), 20)));
-    // Only now, so that the labels are those of the whole file.
-    keep_first(inputs_.data.train, train_);
-    keep_first(inputs_.data.validation, validation_);
-    keep_first(inputs_.data.test, test_);
     if (pretrained_.tokenizer().needs_prefix_space()) {
       pretrained_.set_tokenizer_setting("add_prefix_space", true);
     }
-    Job job;
-    if (training()) job.identity = identity(labels);
-
-    const SentenceEncoder encoder{pretrained_.tokenizer(), labels, windowing_, crf_,
-                                  inputs_.threads};
-    const auto examples = [&](const SplitOptions& split, std::vector<Sentence>& sentences) {
-      report_odd_tags(split.file, sentences, labels);
-      const bool trains = &sentences == &train_;
-      return split.file.empty() ? nullptr
-                                : encoder.encode(split.file, std::move(sentences), trains);
-    };
-    job.train = examples(inputs_.data.train, train_);
-    job.validation = examples(inputs_.data.validation, validation_);
-    job.test = examples(inputs_.data.test, test_);
-    job.model = load_model(labels);
-
+    Job job{.identity = identity(labels)};
     TaggingTask::Settings settings{crf_, options_.return_logits,
                                    options_.return_entity_level_metrics, config_changes(labels)};
-    job.task = std::make_unique<TaggingTask>(std::move(pretrained_), labels, std::move(settings));
+    auto task = std::make_unique<TaggingTask>(std::move(pretrained_), labels, std::move(settings));
+
+    const auto examples = [&](std::optional<Split>& split) -> std::unique_ptr<ExampleSource> {
+      if (!split) return nullptr;
+      const SentenceEncoder encoder{
+          task->tokenizer(), task->labels(),
+          windowing_,        crf_,
+          &split == &train_, std::make_shared<std::string>(split->file())};
+      return std::move(*split).examples(encoder, inputs_.threads);
+    };
+    job.train = examples(train_);
+    job.validation = examples(validation_);
+    job.test = examples(test_);
+    job.model = load_model(labels);
+    job.task = std::move(task);
     return job;
   }
 
  private:
-  bool training() const { return !inputs_.data.train.file.empty(); }
+  bool training() const { return inputs_.files.train.has_value(); }
 
-  std::vector<Sentence> read(const SplitOptions& split, bool tags_required) const {
-    if (split.file.empty()) return {};
-    TaggedFormat format = options_.format_of(split.file, inputs_, pretrained_);
+  std::optional<Split> read(const std::optional<Input>& input, bool tags_required,
+                            const Split::Use& use) const {
+    if (!input) return std::nullopt;
+    TaggedFormat format = options_.format_of(input->path(), inputs_, pretrained_);
     if (format.text_column != inputs_.data.text_column_name ||
         format.label_column != inputs_.data.label_column_name) {
-      log::info(cat(split.file, ": taking the columns that the model was trained with"));
+      log::info(
+          cat(input->path().string(), ": taking the columns that the model was trained with"));
     }
     format.tags_required = tags_required;
-    TaggedFile file = read_tagged_text(split.file, format);
-    log::info(file.account);
-    return std::move(file.sentences);
+    return Split(*input, std::move(format), use, pretrained_.tokenizer());
+  }
+
+  std::optional<Split> read_training() const {
+    if (!training()) return std::nullopt;
+    const Input& input = *inputs_.files.train;
+    const bool has_labels = !stated_labels().empty();
+    if (input.is_pipe() && !has_labels) {
+      throw UserError(cat(input.path().string(),
+                          ": a pipe's labels cannot be collected before it is read, and the model "
+                          "names none"),
+                      "List them, such as --labels O,B-PER,I-PER.");
+    }
+    return read(input, true,
+                {.max_samples = inputs_.data.train.max_samples,
+                 .repeatedly = !inputs_.by_epochs,
+                 .needs_all = inputs_.by_epochs || !has_labels,
+                 .buffer_size = inputs_.data.shuffle_buffer_size});
+  }
+
+  // Those of --labels, or else those of a tagger that is to keep its own.
+  std::vector<std::string> stated_labels() const {
+    if (!inputs_.data.labels.empty() || inputs_.model.ignore_mismatched_sizes)
+      return inputs_.data.labels;
+    const std::vector<std::string> named = pretrained_.config().labels();
+    const bool is_tagger = !head_labels().empty() || !weights_.shape("classifier.weight");
+    return is_tagger && named != unnamed_labels(std::ssize(named)) ? named
+                                                                   : std::vector<std::string>();
   }
 
   // Those of the checkpoint's head, if it has one for this task.
@@ -121,7 +129,8 @@ class Setup {
       throw UserError(cat(model, " has no token-classification head"),
                       "Train it first, with: quadriga train --task token-classification");
     }
-    std::vector<std::string> wanted = labels_in(inputs_.data.train.file, train_, given);
+    std::vector<std::string> wanted = labels_in(train_->file(), train_->known(),
+                                                train_->knows_all_tags() ? given : stated_labels());
     const bool may_replace = inputs_.model.ignore_mismatched_sizes;
     const auto kept = labels_for_head(of_head, wanted);
     if (kept && (!may_replace || std::ranges::is_permutation(of_head, wanted))) {
@@ -140,11 +149,11 @@ class Setup {
 
   TagScheme choose_scheme(const std::vector<std::string>& labels) const {
     if (options_.tag_scheme != "auto") return scheme_named(options_.tag_scheme);
-    if (training()) return detect_scheme(inputs_.data.train.file, train_);
+    if (training()) return detect_scheme(train_->file(), train_->known());
     const auto remembered = pretrained_.remembered<std::string>("tag_scheme", "");
     if (!remembered.empty()) return scheme_named(remembered);
     // The head's labels vote too, for a file that has few tags or none.
-    std::vector<Sentence> scored = validation_.empty() ? test_ : validation_;
+    std::vector<Sentence> scored = (validation_ ? validation_ : test_)->known();
     scored.push_back({.tags = labels});
     return detect_scheme(inputs_.model.model_name_or_path, scored);
   }
@@ -177,8 +186,9 @@ class Setup {
   Identity identity(const Labels& labels) const {
     Identity parts = pretrained_.identity();
     parts["starting weights"] = weights_.fingerprint();
-    parts["training data"] = fingerprint(train_);
-    parts["validation data"] = fingerprint(validation_);
+    parts["training data"] = train_ ? train_->fingerprint() : "";
+    parts["validation data"] = validation_ ? validation_->fingerprint() : "";
+    parts["test data"] = test_ ? test_->fingerprint() : "";
     parts["labels"] = Hasher().add(join(labels.names(), "\n")).hex();
     const Json settings = remembered_settings(labels);
     for (const char* name : {"crf", "tag_scheme", "max_seq_length", "stride"}) {
@@ -205,7 +215,7 @@ class Setup {
   Weights weights_;
   bool crf_;
   Windowing windowing_;
-  std::vector<Sentence> train_, validation_, test_;
+  std::optional<Split> train_, validation_, test_;
   bool new_head_ = false;
 };
 

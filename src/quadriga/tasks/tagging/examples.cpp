@@ -5,7 +5,6 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/base/threads.h"
 
 namespace quadriga::tagging {
 namespace {
@@ -38,7 +37,11 @@ Tokens tokenise(const Tokenizer& tokenizer, const Sentence& sentence, const std:
     ++tokens.erased_words;
   }
   tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
-  return tokens;
+  if (std::ssize(tokens.ids) <= SentenceEncoder::kMostTokens) return tokens;
+  throw UserError(cat(file, ":", sentence.line, ": this sentence has ",
+                      counted(std::ssize(tokens.ids), "token"), "; the limit is ",
+                      SentenceEncoder::kMostTokens),
+                  "Split it: a blank line, or a new record, ends a sentence.");
 }
 
 // Where the training example that starts at word `begin` ends: before the last O that fits or, if
@@ -64,7 +67,7 @@ std::vector<T> take(std::vector<T>& items, size_t begin, size_t end) {
 // Moves words [begin, end) out of `whole`.
 EncodedSentence encode_part(const SentenceEncoder& encoder, Sentence& whole, Tokens& tokens,
                             size_t begin, size_t end) {
-  EncodedSentence part;
+  EncodedSentence part{.file = encoder.file, .erased_words = begin == 0 ? tokens.erased_words : 0};
   part.sentence = {take(whole.words, begin, end), take(whole.tags, begin, end), whole.line};
   std::vector<int32_t> firsts = take(tokens.firsts, begin, end);
   for (int32_t& first : firsts) first -= tokens.firsts[begin];
@@ -84,52 +87,54 @@ EncodedSentence encode_part(const SentenceEncoder& encoder, Sentence& whole, Tok
 
 }  // namespace
 
-std::unique_ptr<ExampleList> SentenceEncoder::encode(const std::string& file,
-                                                     std::vector<Sentence> sentences,
-                                                     bool for_training) const {
-  std::vector<std::vector<EncodedSentence>> parts(sentences.size());
-  std::vector<int64_t> erased(sentences.size());
-  for_each_index(sentences.size(), threads, [&](size_t index) {
-    Sentence sentence = std::move(sentences[index]);
-    Tokens tokens = tokenise(tokenizer, sentence, file);
-    erased[index] = tokens.erased_words;
-    if (std::ssize(tokens.ids) > kMostTokens) {
-      throw UserError(cat(file, ":", sentence.line, ": this sentence has ",
-                          counted(std::ssize(tokens.ids), "token"), "; the limit is ", kMostTokens),
-                      "Split it: a blank line, or a new record, ends a sentence.");
-    }
-    size_t begin = 0;
-    do {
-      const size_t end =
-          for_training ? end_of_part(sentence, tokens, begin) : sentence.words.size();
-      parts[index].push_back(encode_part(*this, sentence, tokens, begin, end));
-      begin = end;
-    } while (begin < sentence.words.size());
-  });
+void EncodingTally::add(const std::vector<EncodedSentence>& parts) {
+  windowed += parts.front().windows.lengths.size() > 1 ? 1 : 0;
+  cut += parts.size() > 1 ? 1 : 0;
+  erased_words += parts.front().erased_words;
+}
 
-  const auto shared_file = std::make_shared<const std::string>(file);
-  auto examples = std::make_unique<ExampleList>();
-  int64_t windowed = 0;
-  int64_t cut = 0;
-  int64_t erased_words = 0;
-  for (size_t index = 0; index < parts.size(); ++index) {
-    windowed += parts[index].front().windows.lengths.size() > 1 ? 1 : 0;
-    cut += parts[index].size() > 1 ? 1 : 0;
-    erased_words += erased[index];
-    for (EncodedSentence& part : parts[index]) {
-      part.file = shared_file;
-      const int64_t tokens = std::ssize(part.windows.ids);
-      examples->add(Value::opaque(std::make_shared<const EncodedSentence>(std::move(part))),
-                    tokens);
-    }
-  }
+void EncodingTally::report(const std::string& file) const {
   const auto note = [&](int64_t count, const char* noun, const std::string& what) {
     if (count > 0) log::info(cat(file, ": ", counted(count, noun), " ", what));
   };
   note(windowed, "long sentence", "will go through overlapping windows");
-  note(cut, "sentence", cat("of over ", kMostTrainingTokens, " tokens will train in parts"));
+  note(cut, "sentence",
+       cat("of over ", SentenceEncoder::kMostTrainingTokens, " tokens will train in parts"));
   note(erased_words, "word", "that the tokenizer erases will be read as its unknown token");
-  return examples;
+}
+
+std::vector<EncodedSentence> SentenceEncoder::encode(Sentence sentence) const {
+  Tokens tokens = tokenise(tokenizer, sentence, *file);
+  std::vector<EncodedSentence> parts;
+  size_t begin = 0;
+  do {
+    const size_t end = for_training ? end_of_part(sentence, tokens, begin) : sentence.words.size();
+    parts.push_back(encode_part(*this, sentence, tokens, begin, end));
+    begin = end;
+  } while (begin < sentence.words.size());
+  return parts;
+}
+
+int64_t training_parts(const Tokenizer& tokenizer, const Sentence& sentence,
+                       const std::string& file) {
+  // Normalising can lengthen text, but no byte becomes this many tokens.
+  constexpr int64_t kMostTokensForByte = 12;
+  int64_t bytes = 0;
+  for (const std::string& word : sentence.words) bytes += std::ssize(word) + 1;
+  if (bytes * kMostTokensForByte <= SentenceEncoder::kMostTrainingTokens) return 1;
+
+  const Tokens tokens = tokenise(tokenizer, sentence, file);
+  int64_t parts = 0;
+  for (size_t begin = 0; begin < sentence.words.size(); ++parts) {
+    begin = end_of_part(sentence, tokens, begin);
+  }
+  return parts;
+}
+
+Example example_of(EncodedSentence part) {
+  const int64_t tokens = std::ssize(part.windows.ids);
+  return {.tokens = tokens,
+          .data = Value::opaque(std::make_shared<const EncodedSentence>(std::move(part)))};
 }
 
 }  // namespace quadriga::tagging

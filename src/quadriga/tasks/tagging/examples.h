@@ -19,11 +19,22 @@ struct EncodedSentence {
   // under a CRF neither is the rest of its sentence.
   std::vector<int32_t> loss_words;
   std::vector<int32_t> loss_tags;
+  int64_t erased_words = 0;  // of the whole sentence, in its first part
 };
 
 inline const EncodedSentence& encoded(const Example& example) {
   return example.data.object<EncodedSentence>();
 }
+
+// Counts what needed windows, cutting or an unknown token.
+struct EncodingTally {
+  int64_t windowed = 0;
+  int64_t cut = 0;
+  int64_t erased_words = 0;
+
+  void add(const std::vector<EncodedSentence>& parts);
+  void report(const std::string& file) const;
+};
 
 struct SentenceEncoder {
   // All of a sentence's activations are held at once. For training, a longer one is cut into
@@ -35,11 +46,17 @@ struct SentenceEncoder {
   const Labels& labels;
   Windowing windowing;
   bool crf = false;
-  int threads = 1;
+  bool for_training = false;
+  std::shared_ptr<const std::string> file;
 
-  // Logs what needed windows or cutting.
-  std::unique_ptr<ExampleList> encode(const std::string& file, std::vector<Sentence> sentences,
-                                      bool for_training) const;
+  // The sentence's examples: one, unless it is cut.
+  std::vector<EncodedSentence> encode(Sentence sentence) const;
 };
+
+// How many examples a training sentence of `file` makes.
+int64_t training_parts(const Tokenizer& tokenizer, const Sentence& sentence,
+                       const std::string& file);
+
+Example example_of(EncodedSentence part);
 
 }  // namespace quadriga::tagging

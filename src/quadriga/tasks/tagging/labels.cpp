@@ -12,8 +12,6 @@
 namespace quadriga::tagging {
 namespace {
 
-constexpr size_t kMostLabels = 4096;
-
 // Each distinct tag, with the line of the first sentence that has it.
 std::map<std::string, int64_t> first_lines(const std::vector<Sentence>& sentences) {
   std::map<std::string, int64_t> lines;
@@ -53,14 +51,19 @@ std::optional<int64_t> Labels::id(const std::string& name) const {
   return found == ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void refuse_unknown_tag(const std::string& file, int64_t line, const std::string& tag,
+                        const std::vector<std::string>& labels) {
+  throw UserError(cat(file, ":", line, ": this sentence has the tag ", quote(tag),
+                      ", which is not among the labels ", join_some(labels)),
+                  "Correct the tag, or list every label in --labels.");
+}
+
 std::vector<std::string> labels_in(const std::string& file, const std::vector<Sentence>& sentences,
                                    const std::vector<std::string>& given) {
   std::vector<std::string> found;
   for (const auto& [tag, line] : first_lines(sentences)) {
     if (!given.empty() && std::ranges::find(given, tag) == given.end()) {
-      throw UserError(cat(file, ":", line, ": this sentence has the tag ", quote(tag),
-                          ", which is not in --labels"),
-                      "Add it to --labels, or correct the tag.");
+      refuse_unknown_tag(file, line, tag, given);
     }
     found.push_back(tag);
   }

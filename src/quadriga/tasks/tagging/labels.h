@@ -10,6 +10,8 @@
 
 namespace quadriga::tagging {
 
+inline constexpr size_t kMostLabels = 4096;
+
 // The tags that a head can give, by id.
 class Labels {
  public:
@@ -25,6 +27,9 @@ class Labels {
   TagScheme scheme_;
   std::map<std::string, int64_t> ids_;
 };
+
+[[noreturn]] void refuse_unknown_tag(const std::string& file, int64_t line, const std::string& tag,
+                                     const std::vector<std::string>& labels);
 
 // The labels of a training file: `given` (--labels) if there are any, which must then cover the
 // file; otherwise its tags, O first and then by type.

@@ -19,6 +19,9 @@ class TaggingTask final : public Task {
 
   TaggingTask(Pretrained pretrained, Labels labels, Settings settings);
 
+  const Tokenizer& tokenizer() const { return pretrained_.tokenizer(); }
+  const Labels& labels() const { return labels_; }
+
   Terms counts(std::span<const Example> examples) const override;
   Value collate(std::span<const Example> examples, std::optional<uint32_t> step_key) const override;
   Value::List outputs(std::span<const Example> examples, const Value& state) const override;

@@ -1,0 +1,142 @@
+"""Checks Quadriga on this machine's GPUs against its CPU, times it, and prints one table.
+
+With QUADRIGA_SIM_DEVICES set it rehearses the checks, and takes no timing.
+"""
+
+import argparse
+import importlib.util
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from bench import generated, process, tagging
+from bench.conll import write_conll
+
+STEPS = 10
+BENCH_BATCH = 64
+BENCH_STEPS = 40
+
+
+class Failed(Exception):
+    pass
+
+
+def output_of(words: list[str]) -> str:
+    done = subprocess.run(words, capture_output=True, text=True, timeout=240, check=False)
+    if done.returncode != 0:
+        raise Failed(done.stdout + done.stderr)
+    return done.stdout + done.stderr
+
+
+class Checks:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.build, self.scratch = build, scratch
+        self.data = scratch / "train.conll"
+        write_conll(self.data, list(generated.sentences(BENCH_BATCH * BENCH_STEPS)))
+        self.small = generated.write_bert(scratch / "small", 128, 2)
+        # Flash attention's own dropout would hide any smaller difference.
+        self.steady = generated.write_bert(scratch / "steady", 128, 2, attention_dropout=0)
+        self.on_cpu = cache(lambda model: self.train(model, {"devices": "cpu"}))
+
+    def train(
+        self, model: Path, flags: dict[str, object], *env: str
+    ) -> tuple[list[float], Path, str]:
+        options = {"task": "token-classification", "crf": True, "model_name_or_path": model}
+        options |= {"train_file": self.data, "global_batch_size": 24, "max_steps": STEPS}
+        options |= {"logging_steps": 1, "save_steps": STEPS // 2, "learning_rate": 1e-3}
+        options |= {"validation_file": self.data, "max_eval_samples": 100}
+        options |= {"output_dir": tempfile.mkdtemp(dir=self.scratch)} | flags
+        log = output_of(["env", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
+        folder = Path(str(options["output_dir"]))
+        rows = json.loads((folder / "trainer_state.json").read_text("utf-8"))["log_history"]
+        results = json.loads((folder / "all_results.json").read_text("utf-8"))
+        return [*(row["loss"] for row in rows), results["eval_loss"]], folder, log
+
+    def device_tests(self) -> str:
+        output = output_of([f"{self.build}/tests/test_device"])
+        counts = re.findall(r"\[ +(PASSED|SKIPPED) +\] (\d+) test", output)
+        return ", ".join(f"{count} {outcome.lower()}" for outcome, count in counts)
+
+    def matches_cpu(self, flags: dict[str, object], *env: str, says: str = "") -> str:
+        low = "bf16" in flags or "fp16" in flags
+        model, tolerance = (self.steady, 1e-2) if low else (self.small, 1e-4)
+        losses, _, log = self.train(model, flags, *env)
+        pairs = zip(losses, self.on_cpu(model)[0], strict=True)
+        error = max(abs(found / expected - 1) for found, expected in pairs)
+        if not error <= tolerance or says not in log:
+            raise Failed(f"{log}\nlosses differ by {error:.1e}; the log should have {says!r}")
+        return f"losses within {error:.1e} of the CPU's"
+
+    def resumes(self, first: str, then: str) -> str:
+        half = f"checkpoint-{STEPS // 2}"
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        shutil.copytree(self.train(self.small, {"devices": first})[1] / half, folder / half)
+        return self.matches_cpu({"devices": then, "output_dir": folder}, says="Resuming")
+
+    def speed(self, precision: str) -> str:
+        model = self.scratch / "base"
+        if not model.exists():
+            generated.write_bert(model, 768, 12)
+        args = argparse.Namespace(quadriga=self.build / "quadriga", devices="cuda:0", crf=False)
+        args.precision, args.batch = precision, BENCH_BATCH
+        options = {"model_name_or_path": model, "train_file": self.data, "max_steps": BENCH_STEPS}
+        options |= {"save_strategy": "no", "logging_steps": 1}
+        commands = tagging.contestants(args)
+        if not all(map(importlib.util.find_spec, ("transformers", "accelerate", "seqeval"))):
+            commands = {tagging.QUADRIGA: commands[tagging.QUADRIGA]}
+        runs = {n: tagging.measure([*c, *process.flags(options)]) for n, c in commands.items()}
+        ours = runs.pop(tagging.QUADRIGA).speed(5)
+        ratios = [f"{ours / run.speed(5):.2f}x {name}" for name, run in runs.items()]
+        return f"{ours:,.0f} tokens/s; {'; '.join(ratios) or 'the Trainer is not installed'}"
+
+    def all(self, devices: list[str]) -> Iterator[tuple[str, Callable[[], str]]]:
+        one, real = devices[0], devices[0].startswith("cuda")
+        check = self.matches_cpu
+        yield "Device tests", self.device_tests
+        yield "fp32, dropout on", partial(check, {"devices": one})
+        yield "Two workers on one card", partial(check, {"devices": f"{one},{one}"})
+        yield "A card and the CPU", partial(check, {"devices": f"{one},cpu"})
+        if len(devices) > 1:
+            yield "Every card", partial(check, {"devices": "auto"}, says="NCCL" if real else "")
+        for precision in ("bf16", "fp16"):
+            flags: dict[str, object] = {"devices": one, precision: True}
+            yield precision, partial(check, flags)
+            yield f"{precision} as on a T4", partial(check, flags, "QUADRIGA_GPU_CAPABILITY=75")
+        yield "Resumed on the CPU", partial(self.resumes, one, "cpu")
+        yield "Resumed from the CPU", partial(self.resumes, "cpu", one)
+        for precision in ("fp32", "bf16", "fp16") if real else ():
+            yield f"BERT-base, batch {BENCH_BATCH}, {precision}", partial(self.speed, precision)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=process.ROOT / "build")
+    build = parser.parse_args().build.resolve()
+    listing = subprocess.run(
+        [build / "quadriga", "devices"], stdout=subprocess.PIPE, text=True, check=False
+    )
+    print(listing.stdout)
+    devices = re.findall(r"^(?:cuda|sim):\d+", listing.stdout, re.MULTILINE)
+    if not devices:
+        sys.exit("error: there is no GPU here\n  To rehearse, set QUADRIGA_SIM_DEVICES=2.")
+
+    rows = [["Check", "Result"]]
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, check in Checks(build, Path(scratch)).all(devices):
+            try:
+                rows.append([name, check()])
+            except (Failed, SystemExit, subprocess.TimeoutExpired) as error:
+                print(f"{name}:\n{error}\n", file=sys.stderr)
+                rows.append([name, "FAILED"])
+    process.print_table(rows)
+    return any(result == "FAILED" for _, result in rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace quadriga {
+
+// quadriga devices
+void print_devices();
+
+}  // namespace quadriga

@@ -1,0 +1,158 @@
+#include "quadriga/device/cuda.h"
+
+#include <ATen/DeviceAccelerator.h>
+#include <ATen/ops/ones.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <iomanip>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/files.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/build.h"
+
+namespace quadriga::cuda {
+namespace {
+
+constexpr const char* kDriverRemedy =
+    "Check that nvidia-smi works here. To train without the GPUs, give --devices cpu.";
+
+// The few calls of the driver's C interface that are needed, with their constants from cuda.h.
+class Driver {
+ public:
+  static constexpr int kStubLibrary = 34;
+  static constexpr int kNoDevice = 100;
+  static constexpr int kCapabilityMajor = 75;
+  static constexpr int kCapabilityMinor = 76;
+
+  bool is_installed() const { return library_ != nullptr; }
+
+  template <class... Arguments>
+  int status_of(const char* name, Arguments... arguments) const {
+    void* function = dlsym(library_, name);
+    if (function == nullptr) {
+      throw UserError(cat("the NVIDIA driver is too old: it lacks ", name), kDriverRemedy);
+    }
+    return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  }
+
+  template <class... Arguments>
+  void call(const char* name, Arguments... arguments) const {
+    const int status = status_of(name, arguments...);
+    if (status == 0) return;
+    const char* reason = nullptr;
+    status_of("cuGetErrorString", status, &reason);
+    throw UserError(cat("the NVIDIA driver does not work: ", name, " gives error ", status, " (",
+                        reason != nullptr ? reason : "unknown", ")"),
+                    kDriverRemedy);
+  }
+
+ private:
+  void* library_ = dlopen("libcuda.so.1", RTLD_NOW);
+};
+
+std::string fault_of(int capability, int driver_version) {
+  const std::string torch = cat("torch ", build::kTorchVersion);
+  if (build::kCudaMajor == 0) return cat(torch, " was built without CUDA");
+  if (!runs_on(build::kCudaArchitectures, capability)) {
+    return cat("it is sm_", capability, ", and ", torch, " has code for ",
+               build::kCudaArchitectures);
+  }
+  // A driver runs every toolkit of its own major version, and older ones.
+  if (driver_version / 1000 >= build::kCudaMajor) return "";
+  return cat("its driver is for CUDA ", driver_version / 1000, ", and ", torch, " needs CUDA ",
+             build::kCudaMajor);
+}
+
+DeviceInfo describe(const Driver& driver, int index) {
+  int handle = 0, major = 0, minor = 0, version = 0;
+  size_t memory = 0;
+  std::array<char, 256> model{};
+  std::array<unsigned char, 16> uuid{};
+  driver.call("cuDriverGetVersion", &version);
+  driver.call("cuDeviceGet", &handle, index);
+  driver.call("cuDeviceGetName", model.data(), static_cast<int>(model.size() - 1), handle);
+  driver.call("cuDeviceGetUuid_v2", uuid.data(), handle);  // tells MIG instances apart
+  driver.call("cuDeviceTotalMem_v2", &memory, handle);
+  driver.call("cuDeviceGetAttribute", &major, Driver::kCapabilityMajor, handle);
+  driver.call("cuDeviceGetAttribute", &minor, Driver::kCapabilityMinor, handle);
+
+  std::string uuid_text = "GPU";
+  for (size_t i = 0; i < uuid.size(); ++i) {
+    const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    uuid_text += cat(starts_group ? "-" : "", std::hex, std::setfill('0'), std::setw(2), +uuid[i]);
+  }
+  return {.device = {c10::kCUDA, static_cast<c10::DeviceIndex>(index)},
+          .name = cat("cuda:", index),
+          .model = model.data(),
+          .uuid = uuid_text,
+          .memory = static_cast<int64_t>(memory),
+          .capability = 10 * major + minor,
+          .fault = fault_of(10 * major + minor, version)};
+}
+
+void* load(const fs::path& library) {
+  void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  if (handle != nullptr) return handle;
+  throw UserError(cat("cannot load the CUDA libraries: ", dlerror()),
+                  "Install torch again and run make build, or give --devices cpu.");
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> find_gpus() {
+  const Driver driver;
+  const int status = driver.is_installed() ? driver.status_of("cuInit", 0U) : Driver::kStubLibrary;
+  if (status == Driver::kStubLibrary && fs::exists("/dev/nvidiactl")) {
+    throw UserError("this machine has NVIDIA GPUs, but not their driver's libcuda.so.1",
+                    kDriverRemedy);
+  }
+  if (status == Driver::kStubLibrary || status == Driver::kNoDevice) return {};
+  driver.call("cuInit", 0U);
+  int count = 0;
+  driver.call("cuDeviceGetCount", &count);
+  std::vector<DeviceInfo> gpus;
+  gpus.reserve(count);
+  for (int index = 0; index < count; ++index) gpus.push_back(describe(driver, index));
+  return gpus;
+}
+
+// Machine code runs on later cards of its major version, and PTX on every later card.
+bool runs_on(const std::string& architectures, int capability) {
+  std::istringstream words(architectures);
+  for (std::string word; words >> word;) {
+    const int built = std::stoi(word.substr(word.find('_') + 1));
+    const bool reaches = word.starts_with("compute_") || built / 10 == capability / 10;
+    if (reaches && built <= capability) return true;
+  }
+  return false;
+}
+
+void open(const DeviceInfo& gpu) {
+  load(fs::path(build::kTorchLibraries) / "libtorch_cuda.so");
+  try {
+    at::accelerator::setDeviceIndex(gpu.device.index());
+    at::ones({1}, at::device(gpu.device)).cpu();
+  } catch (const c10::Error& error) {
+    throw UserError(cat(gpu.name, " (", gpu.model,
+                        ") cannot be used: ", first_line(error.what_without_backtrace())),
+                    kDriverRemedy);
+  }
+  if (!gpu.cap) return;
+  if (!has_module()) {
+    log::warning("this build has no CUDA module, so --device_memory only sets the size of pieces");
+    return;
+  }
+  module().limit_memory(static_cast<double>(gpu.usable_memory()) / static_cast<double>(gpu.memory),
+                        gpu.device.index());
+}
+
+bool has_module() { return !std::string_view(build::kCudaModule).empty(); }
+
+const Module& module() {
+  return *static_cast<const Module*>(dlsym(load(build::kCudaModule), "quadriga_cuda"));
+}
+
+}  // namespace quadriga::cuda

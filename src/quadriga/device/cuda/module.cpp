@@ -1,0 +1,27 @@
+// Compiled against the CUDA headers in torch's own wheels, by the C++ compiler: nvcc is not needed.
+
+#include <c10/cuda/CUDACachingAllocator.h>
+
+#include "quadriga/device/cuda.h"
+
+#if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
+#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+using Nccl = c10d::ProcessGroupNCCL;
+#else
+#include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
+using Nccl = c10d::nccl2::ProcessGroupNCCL;
+#endif
+
+namespace {
+
+c10::intrusive_ptr<c10d::Backend> connect_nccl(const quadriga::Store::Handle& store, int rank,
+                                               int size, std::chrono::milliseconds patience) {
+  const auto options = Nccl::Options::create();
+  options->timeout = patience;
+  return c10::make_intrusive<Nccl>(store, rank, size, options);
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const quadriga::cuda::Module quadriga_cuda{
+    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl};

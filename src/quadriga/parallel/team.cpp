@@ -1,0 +1,136 @@
+#include "quadriga/parallel/team.h"
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "quadriga/base/environment.h"
+#include "quadriga/base/files.h"
+#include "quadriga/base/json.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/base/threads.h"
+#include "quadriga/device/cuda.h"
+#include "quadriga/device/host.h"
+#include "quadriga/parallel/roster.h"
+
+namespace quadriga {
+namespace {
+
+// What a rank tells the others.
+struct Card {
+  std::string machine;
+  std::string node;  // its machine, and which launcher there started it
+  std::vector<std::string> places;
+  std::vector<int> cores;
+  std::vector<std::string> gpus;  // for each place its UUID, if NCCL can join it
+  int64_t asked = 0;              // --nproc_per_node
+  std::string meeting_ip;
+
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Card, machine, node, places, cores, gpus, asked, meeting_ip)
+};
+
+// Equal for two processes if they can talk over the loopback interface.
+std::string machine_name() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::error_code ignored;
+  return boot + fs::read_symlink("/proc/self/ns/net", ignored).string();
+}
+
+// A device that is named twice has two places. The CPU by itself has one for each core, so ranks
+// that a launcher has bound to cores of their own all get to work.
+std::vector<std::string> places_on(const std::vector<DeviceInfo>& devices) {
+  std::vector<std::string> places;
+  if (devices.size() == 1 && devices[0].is_host()) {
+    for (const int core : allowed_cores()) places.push_back(cat("core ", core));
+    places.resize(usable_cores());
+    return places;
+  }
+  std::map<std::string, int> uses;
+  for (const DeviceInfo& device : devices)
+    places.push_back(cat(device.uuid, " ", uses[device.uuid]++));
+  return places;
+}
+
+Card card_for(const std::vector<DeviceInfo>& devices, const DeviceOptions& options,
+              const Store& store) {
+  Card card{.machine = machine_name(),
+            .node = machine_name() + variable("GROUP_RANK"),
+            .places = places_on(devices),
+            .cores = allowed_cores(),
+            .asked = options.nproc_per_node.value_or(0),
+            .meeting_ip = store.address().host};
+  for (const DeviceInfo& device : devices) {
+    card.gpus.push_back(device.device.is_cuda() && cuda::has_module() ? device.uuid : "");
+  }
+  card.gpus.resize(card.places.size());
+  return card;
+}
+
+int64_t workers_asked(const std::vector<Card>& cards) {
+  std::map<std::string, int64_t> ranks, flags;
+  for (const Card& card : cards) {
+    ++ranks[card.node];
+    flags[card.node] = card.asked;
+  }
+  int64_t asked = 0;
+  for (const auto& [node, count] : ranks) asked += std::max(count, flags[node]);
+  return asked;
+}
+
+// The machine that serves the store may know itself only by a loopback address. The others have
+// reached it by a better one.
+std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const Store& store) {
+  const auto other =
+      std::ranges::find_if(cards, [&](const Card& card) { return card.machine != mine.machine; });
+  if (other == cards.end()) return Network().own_ip;
+  return is_loopback(store.own_ip()) ? other->meeting_ip : store.own_ip();
+}
+
+}  // namespace
+
+Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
+  prepare_host(1);
+  open_device(device);
+  return {std::make_unique<SoleWorker>(), device, 0, options.nproc_per_node.value_or(1)};
+}
+
+std::optional<Team> Team::join(const Rank& rank, const Store& store, const DeviceOptions& options) {
+  const std::vector<DeviceInfo> devices = choose_devices(options);
+  const Card mine = card_for(devices, options, store);
+  store.set(cat("card ", rank.rank), Json(mine).dump());
+  std::vector<Card> cards;
+  std::vector<Offer> offers;
+  for (int other = 0; other < rank.size; ++other) {
+    cards.push_back(Json::parse(store.get(cat("card ", other), cat("rank ", other))));
+    offers.push_back({cards.back().node, cards.back().places});
+  }
+  const std::vector<std::optional<size_t>> taken = match_places(offers);
+  if (!taken[rank.rank]) return std::nullopt;
+
+  Team team{.device = devices[std::min(*taken[rank.rank], devices.size() - 1)],
+            .asked = workers_asked(cards)};
+  int size = 0, number = 0, sharing_cores = 0;
+  std::map<std::string, int> first_on;
+  std::set<std::string> gpus;
+  for (int other = 0; other < rank.size; ++other) {
+    if (!taken[other]) continue;
+    const Card& card = cards[other];
+    if (other == rank.rank) number = size;
+    first_on.try_emplace(card.node, size++);
+    gpus.insert(card.gpus[*taken[other]]);
+    const bool overlaps = std::ranges::find_first_of(card.cores, mine.cores) != card.cores.end();
+    if (card.machine == mine.machine && overlaps) ++sharing_cores;
+  }
+  team.first_on_machine = first_on.at(mine.node);
+  team.machines = static_cast<int>(first_on.size());
+  team.nccl = size > 1 && std::ssize(gpus) == size && !gpus.contains("");
+
+  prepare_host(sharing_cores);
+  open_device(team.device);
+  team.workers =
+      connect_workers(store, number, size, {reachable_ip(cards, mine, store), team.nccl});
+  return team;
+}
+
+}  // namespace quadriga

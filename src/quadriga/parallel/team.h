@@ -1,0 +1,29 @@
+#pragma once
+
+#include "quadriga/device/communicator.h"
+#include "quadriga/device/devices.h"
+#include "quadriga/parallel/rank.h"
+
+namespace quadriga {
+
+// The workers of a run, as one of them sees it.
+struct Team {
+  std::unique_ptr<Communicator> workers;
+  DeviceInfo device;
+  int first_on_machine = 0;  // the worker that fetches this machine's files
+
+  // How many workers were asked for. The global batch follows this, not the number there are.
+  int64_t asked = 1;
+  int machines = 1;
+  bool nccl = false;
+
+  // Each opens the worker's device, and gives the process its share of the cores.
+  static Team alone(const DeviceOptions& options, const DeviceInfo& device);
+
+  // The ranks tell each other what they can see, and share it out. Nothing for a rank that is left
+  // without a device.
+  static std::optional<Team> join(const Rank& rank, const Store& store,
+                                  const DeviceOptions& options);
+};
+
+}  // namespace quadriga
