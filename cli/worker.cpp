@@ -4,7 +4,6 @@
 
 #include <fstream>
 #include <iostream>
-#include <thread>
 
 #include "quadriga/base/environment.h"
 #include "quadriga/base/error.h"
@@ -16,8 +15,7 @@
 namespace quadriga {
 namespace {
 
-// In this time the Watch ends the process, if another rank gives the real cause.
-constexpr std::chrono::seconds kWaitForCause{2};
+bool has_own_launcher() { return !variable(kReportVariable).empty(); }
 
 void print(const Failure& failure) {
   log::status("");
@@ -26,13 +24,13 @@ void print(const Failure& failure) {
   log::info("error: " + failure.message);
 }
 
-void work(const Rank& rank, const Store& store, DeclaredOptions& command,
+void work(const Rank& rank, const Rank::Meeting& meeting, DeclaredOptions& command,
           std::optional<Team>& team) {
   // A restart is the same run going on.
-  std::string& resume = command.values.output.resume_from_checkpoint;
-  if (number_variable(kRestartsVariable) > 0 && lower_case(resume) == "false") resume.clear();
+  OutputOptions& output = command.values.output;
+  if (meeting.is_restart && output.starts_again()) output.resume_from_checkpoint.clear();
 
-  team = Team::join(rank, store, command.values.devices);
+  team = Team::join(rank, meeting.store, command.values.devices);
   if (!team) return;  // the first worker says how many there are
   log::set_muted(!team->workers->is_first());
   run(command.values, command.set, *team);
@@ -48,32 +46,30 @@ Failure failure_from(const std::exception& error) {
     return {from_torch->what_without_backtrace()};
   }
   if (dynamic_cast<const UserError*>(&error) != nullptr) return {error.what(), kUserErrorStatus};
-  const bool bystander = dynamic_cast<const LostWorker*>(&error) != nullptr;
-  return {error.what(), bystander && !variable(kReportVariable).empty() ? kLostWorkerStatus : 1};
+  return {error.what(), dynamic_cast<const LostWorker*>(&error) != nullptr ? kLostWorkerStatus : 1};
 }
 
 void exit_with(const std::optional<Failure>& failure) {
-  if (failure) print(*failure);
-  _exit(!std::cout.flush() ? 1 : failure ? failure->status : 0);
+  if (!failure) _exit(std::cout.flush() ? 0 : 1);
+  print(*failure);
+  _exit(failure->status == kLostWorkerStatus && !has_own_launcher() ? 1 : failure->status);
 }
 
 void work_as_rank(const Rank& rank, DeclaredOptions& command) {
-  const Store store = rank.meet(command.values.launch);
+  const Rank::Meeting meeting = rank.meet(command.values.launch);
   std::optional<Watch> watch;  // Quadriga's own launchers watch for their workers
-  if (variable(kReportVariable).empty()) {
-    watch.emplace(store, Watch::Members{"rank", rank.rank, rank.size, !rank.one_machine},
-                  exit_with);
+  if (!has_own_launcher()) {
+    watch.emplace(meeting.store, Watch::Members{"rank", rank.rank, rank.size}, exit_with);
   }
   // It outlives an error: a worker that fails must be heard before its connections close.
   std::optional<Team> team;
   try {
-    work(rank, store, command, team);
+    work(rank, meeting, command, team);
   } catch (const std::exception& error) {
     Failure failure = failure_from(error);
     if (!watch) exit_with(failure);
-    if (dynamic_cast<const LostWorker*>(&error) != nullptr)
-      std::this_thread::sleep_for(kWaitForCause);
     failure.message = cat("rank ", rank.rank, ": ", failure.message);
+    if (failure.status == kLostWorkerStatus) exit_with(watch->leave(failure));
     print(failure);  // now, since the launcher may kill this rank as soon as another has ended
     watch->leave(failure);
     _exit(failure.status);

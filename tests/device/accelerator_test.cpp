@@ -90,7 +90,7 @@ struct Tagger {
     piece = Value::Map{{"ids", numbers({1, 5, 2, 8, 1, 0})},
                        {"sequences", sentences},
                        {"keys", keys.value()},
-                       {"word_rows", rows},
+                       {"output_rows", rows},
                        {"gold", Value::Map{{"words", rows},
                                            {"tags", numbers({0, 1, 2, 0, 2, 1})},
                                            {"sentences", sentences}}}};
@@ -106,6 +106,8 @@ std::pair<at::Tensor, at::Tensor> step_on(c10::Device device, c10::ScalarType ty
   AdamW optimiser(tagger.model.parameters(), {});
 
   const int64_t waits = sim::host_waits();
+  const bool on_gpu = device.is_cuda() && cuda::has_module();
+  if (on_gpu) cuda::module().forbid_host_waits(true);
   const at::Tensor loss =
       executor.compute_gradients({executor.place(tagger.piece)}, {{tagging::kLossTerm, 2}});
   std::vector<at::Tensor> gradients;
@@ -115,6 +117,7 @@ std::pair<at::Tensor, at::Tensor> step_on(c10::Device device, c10::ScalarType ty
   const at::Tensor row = at::cat(gradients);
   optimiser.gradient_norm();
   optimiser.update(0.1, 1, 1);
+  if (on_gpu) cuda::module().forbid_host_waits(false);
   EXPECT_EQ(sim::host_waits(), waits) << "the host waited for the device inside a step";
   return {loss.cpu(), row.cpu()};
 }
@@ -162,6 +165,21 @@ TEST(Accelerator, VendorAttentionIsTheTwin) {
           dropped.equal(self_attention(qkv, packing, 2, dropout_for(174, 0.5, device.device))));
     }
   }
+}
+
+TEST(Cuda, NcclStartsAndSums) {
+  const c10::Device device = accelerator().device;
+  if (!device.is_cuda() || !cuda::has_module()) GTEST_SKIP() << "NCCL needs a GPU";
+  const Store store = Store::serve({}, Store::Reach::kThisMachine, std::chrono::seconds(60));
+  const at::Tensor ones = at::ones({5}, at::device(device));
+  const auto workers = connect_workers(store, 0, 1, {.nccl = true});
+  workers->start_sum(ones)();
+  EXPECT_EQ(ones.sum().item<float>(), 5);
+}
+
+TEST(Cuda, TheModuleLoads) {
+  if (!cuda::has_module()) GTEST_SKIP() << "this torch has no CUDA";
+  EXPECT_NE(cuda::module().connect_nccl, nullptr);
 }
 
 TEST(Cuda, CodeRunsOnLaterCardsOfItsMajorVersionAndPtxOnAllLaterCards) {

@@ -147,7 +147,7 @@ def test_the_listing(quadriga, driver):
         ("90", {"MOCK_VERSION": "11040"}, "its driver is for CUDA 11|without CUDA"),
         ("90", {"MOCK_INIT": "803"}, r"cuInit gives error 803 \(mock fault\)"),
         # The mock lists a card, and cannot run one.
-        ("90", {}, r"cuda:0 \(Mock 90\) cannot be used"),
+        ("90", {}, r"cuda:0 \(Mock 90\) cannot be used: (CUDA error|.* without CUDA)"),
     ],
 )
 def test_an_unusable_gpu_is_named_before_loading(quadriga, flags, driver, gpus, more, cause):

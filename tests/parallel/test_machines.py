@@ -138,7 +138,8 @@ def test_machines_that_disagree_are_stopped_at_the_start(quadriga, tagging, tmp_
 
 
 @pytest.mark.parametrize(
-    ("node", "cause"), [(0, "machine 1 did not join"), (1, "nothing answered")]
+    ("node", "cause"),
+    [(0, "machine 1 did not come"), (1, "the first machine or rank did not come")],
 )
 def test_a_machine_that_waits_in_vain_says_for_what(quadriga, tagging, node, cause):
     flags = tagging | {"nnodes": 2, "master_addr": "127.0.0.1", "master_port": free_port()}

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import pytest
 
@@ -54,6 +55,28 @@ def test_torch_distributed_launch_adds_a_flag(quadriga, flags, losses, tmp_path)
     assert run.history("loss") == losses
 
 
+def test_torchrun_restarts_two_nodes(quadriga, flags):
+    """Only the node whose rank died counts the restart, and the store is kept."""
+    flags |= {"max_steps": 200, "save_steps": 10, "resume_from_checkpoint": "false"}
+    before = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--max_restarts=2"]
+    before += ["--rdzv_backend=c10d", f"--rdzv_endpoint=127.0.0.1:{free_port()}", "--rdzv_id=1"]
+    before += ["--local_addr=127.0.0.1", "--no-python"]
+    folder = quadriga.scratch / "out"
+    nodes = [quadriga.start("train", **flags, before=before, output_dir=folder) for _ in range(2)]
+    while not (folder / "checkpoint-10").exists():
+        assert nodes[0].process.poll() is None, nodes[0].log
+        time.sleep(0.01)
+    nodes[1].family[1].kill()
+    runs = [node.finish(timeout=90) for node in nodes]
+    assert "Resuming from" in runs[0].log + runs[1].log
+    assert runs[0].history("loss") == quadriga("train", **flags, devices="cpu,cpu").history("loss")
+
+
+def test_devices_that_no_rank_takes_are_mentioned(quadriga, flags):
+    first, _ = (rank.finish() for rank in srun(quadriga, flags, ["0,1,2", "0,1,3"]))
+    assert "leaves 2 devices idle" in first.log
+
+
 def test_mpirun(quadriga, flags, losses):
     run = quadriga("train", **flags, before=[*MPIRUN, "-n", "4"], env=sim(3))
     assert "Asked for 4 workers, with 3 devices" in run.log
@@ -68,8 +91,9 @@ def test_srun_binds_one_gpu_to_each_task(quadriga, flags, losses, visible, worke
     assert [other.log for other in others] == ["", "", ""]
 
 
-def test_a_batch_script_without_srun_is_not_a_rank(quadriga, flags):
-    env = sim(2, SLURM_PROCID="0", SLURM_NTASKS="4", SLURM_JOB_ID="1")
+@pytest.mark.parametrize("shell", [{}, {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}])
+def test_a_batch_script_or_an_interactive_shell_is_not_a_rank(quadriga, flags, shell):
+    env = sim(2, SLURM_PROCID="0", SLURM_NTASKS="4", SLURM_JOB_ID="1", **shell)
     assert "2 workers" in quadriga("train", **flags, env=env).log
 
 

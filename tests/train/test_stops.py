@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from tests.support.runs import assert_gone, assert_same_tensors, determined, sim
+from tests.support.samples import sentences, write_conll
 
 KILLS = int(os.environ.get("QUADRIGA_KILLS", "6"))
 
@@ -46,6 +47,30 @@ def test_a_signal_saves_and_the_same_command_goes_on(quadriga, flags, stop, devi
     unbroken = quadriga("train", **flags, devices=devices)
     assert f"checkpoint-{step}" in resumed.log
     assert resumed.history("loss") == unbroken.history("loss")
+    assert_same_tensors(resumed.weights, unbroken.weights, 0)
+
+
+@pytest.mark.parametrize("during", ["training", "the last evaluation"])
+def test_a_signal_does_not_wait_for_a_long_evaluation(quadriga, flags, tmp_path, during):
+    flags |= {"validation_file": write_conll(tmp_path / "long.conll", sentences(12000))}
+    flags |= {"max_steps": 4, "devices": "cpu,cpu", "micro_batch_tokens": 64}
+    sign = "Saved the model"
+    if during == "training":
+        flags |= {"eval_strategy": "steps", "eval_steps": 2, "load_best_model_at_end": True}
+        flags |= {"greater_is_better": True}  # so that the interrupted one is the best
+        sign = "step 2/4  epoch"
+    running = quadriga.start("train", **flags)
+    running.wait_for(sign).process.terminate()
+    stopped = running.finish(128 + signal.SIGTERM)
+    assert stopped.checkpoints == [2 if during == "training" else 4]
+    assert "eval_loss" not in stopped.log
+    assert "Evaluated" not in stopped.log
+
+    resumed = quadriga("train", **flags, output_dir=stopped.folder)
+    unbroken = quadriga("train", **flags)
+    assert "step 1/" not in resumed.log
+    assert resumed.history("eval_loss") == unbroken.history("eval_loss")
+    assert resumed.results["eval_loss"] == unbroken.results["eval_loss"]
     assert_same_tensors(resumed.weights, unbroken.weights, 0)
 
 

@@ -88,6 +88,8 @@ def test_a_pipe_without_max_steps_trains_to_its_end(quadriga, flags, long_file):
 def test_max_steps_beyond_the_end_of_a_pipe(quadriga, flags, long_file, tmp_path):
     four = write_conll(tmp_path / "four.conll", sentences(4))
     assert piped(quadriga, four, **flags, max_steps=20).history("step")[-1] == 20
+    some = piped(quadriga, long_file, **flags, max_steps=20, max_train_samples=8)
+    assert some.history("step")[-1] == 20
     run = piped(quadriga, long_file, **flags | {"global_batch_size": 1000}, max_steps=20)
     assert "the pipe ended after 3 steps of 20" in run.log
 
@@ -131,6 +133,31 @@ def test_a_signal_saves_while_the_pipe_is_silent(quadriga, flags, long_file, dev
         pipe.flush()
         running.wait_for("step 2 ").process.terminate()
         assert running.finish(128 + signal.SIGTERM, timeout=10).checkpoints == [3]
+
+
+def test_a_writer_that_dies_leaves_a_checkpoint_for_the_whole_stream(quadriga, flags, long_file):
+    flags |= {"global_batch_size": 100, "max_steps": 25, "shuffle_buffer_size": 1000}
+    flags |= {"save_strategy": "steps", "save_steps": 3, "save_total_limit": 1}
+    cut = write_conll(long_file.with_name("cut"), sentences(3000)[:2000])
+    early = piped(quadriga, cut, **flags)
+    assert early.checkpoints == [9, 20]
+    resumed = piped(
+        quadriga, long_file, **flags, resume_from_checkpoint=early.folder / "checkpoint-9"
+    )
+    assert_same_tensors(resumed.weights, piped(quadriga, long_file, **flags).weights, 0)
+
+
+def test_what_comes_late_in_a_stream_is_read_as_in_a_held_file(quadriga, flags, tmp_path):
+    flags |= {"global_batch_size": 5000, "num_train_epochs": 1}
+    rows = [(["the", "longest", "sentence"], ["det", "adjective", "noun"])] * 3000
+    rows += [(["#tea", "sentence"], ["hashtag", "noun"]), (["the", "tea"], ["det", "hashtag"])]
+    file = write_conll(tmp_path / "plain.conll", rows)
+    counted = quadriga("train", **flags | {"train_file": file, "labels": None}, streaming=True)
+    for run in (counted, piped(quadriga, file, **flags | {"labels": "det,adjective,noun,hashtag"})):
+        assert "9,004 words" in run.log
+
+    late = write_conll(tmp_path / "late.conll", [(["a", "b"], ["O", "O"])] * 1200 + sentences(20))
+    assert "labels (iob2)" in piped(quadriga, late, **flags).log
 
 
 def test_scoring_and_predicting_from_a_pipe(quadriga, tagging, long_file):

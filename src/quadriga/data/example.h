@@ -10,10 +10,11 @@ namespace quadriga {
 
 // The unit that is shuffled, counted, given to one worker, and answered once.
 struct Example {
-  int64_t id = 0;      // its place in the source's own order
-  int64_t tokens = 0;  // its share of the work, by which pieces are balanced
-  Value data;          // only the task looks inside
-  uint64_t hash = 0;   // of its content, from a source that cannot be hashed before it is read
+  int64_t id = 0;          // its place in the source's own order
+  int64_t tokens = 0;      // its share of the work, by which pieces are balanced
+  Value data;              // only the task looks inside
+  uint64_t hash = 0;       // of its content, from a source that cannot be hashed before it is read
+  bool after_end = false;  // drawn from a shuffle buffer whose stream had ended
 };
 
 class ExampleSource {

@@ -23,10 +23,11 @@ void StepReader::open_pass() {
     replayed.advance(*ahead_);
   }
   if (replayed.hash != position_.hash) {
-    throw UserError(cat("the stream is not the one that the checkpoint was trained on: its first ",
-                        counted(position_.examples, "example"), " differ"),
-                    "Send the same rows in the same order, or start again with "
-                    "--resume_from_checkpoint false.");
+    throw UserError(
+        cat("the stream is not the one that the checkpoint was trained on: its first ",
+            counted(position_.examples, "example"), " differ"),
+        "Send the same rows in the same order. Or give --resume_from_checkpoint an earlier "
+        "checkpoint, or false to start again.");
   }
   if (!ahead_) {
     throw UserError("the training data has no examples left to read",

@@ -19,6 +19,7 @@ ExampleSource::Cursor ExampleStream::open(std::optional<uint32_t> shuffle_key) c
               buffer.back());
     Example drawn = std::move(buffer.back());
     buffer.pop_back();
+    drawn.after_end = ended;
     return drawn;
   };
 }

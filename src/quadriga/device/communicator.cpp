@@ -103,7 +103,7 @@ class Collectives final : public Communicator {
 
 std::unique_ptr<Communicator> connect_workers(const Store& store, int rank, int size,
                                               const Network& network) {
-  if (size == 1) return std::make_unique<SoleWorker>();
+  if (size == 1 && !network.nccl) return std::make_unique<SoleWorker>();
   return std::make_unique<Collectives>(store, rank, size, network);
 }
 

@@ -27,6 +27,7 @@ struct Module {
   void (*limit_memory)(double share, c10::DeviceIndex index);
   c10::intrusive_ptr<c10d::Backend> (*connect_nccl)(const Store::Handle& store, int rank, int size,
                                                     std::chrono::milliseconds patience);
+  void (*forbid_host_waits)(bool forbidden);  // for tests: each becomes an error
 };
 
 // False if the build found no such headers.

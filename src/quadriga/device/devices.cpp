@@ -85,7 +85,8 @@ void PrecisionOptions::declare(OptionSet& options) {
   options.add("fp16", &fp16, "Matrix products in float16 on GPUs, with loss scaling.")
       .affects_result();
   options.add("full_determinism", &full_determinism,
-              "On GPUs, do without flash attention, whose dropout depends on how a step is split.");
+              "On GPUs, do without flash attention, whose dropout depends on how a step is split. "
+              "Runs there still agree to rounding, not bit for bit.");
 }
 
 void PrecisionOptions::check() const {

@@ -141,7 +141,8 @@ at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
 Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack) {
   std::optional<Device> common;
   for (const c10::IValue& argument : torch::jit::last(stack, op.schema().arguments().size())) {
-    for (const c10::IValue& item : argument.isList() ? argument.toListRef() : c10::ArrayRef(argument)) {
+    for (const c10::IValue& item :
+         argument.isList() ? argument.toListRef() : c10::ArrayRef(argument)) {
       if (!item.isTensor() || !item.toTensor().defined()) continue;
       const at::Tensor& tensor = item.toTensor();
       if (tensor.is_cpu() && tensor.dim() == 0) continue;

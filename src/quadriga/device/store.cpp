@@ -8,11 +8,13 @@
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <thread>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/device/communicator.h"
 
@@ -20,6 +22,8 @@ namespace quadriga {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kShortestPause{2};
+constexpr std::chrono::milliseconds kLongestPause{250};
 constexpr const char* kWaitRemedy =
     "Start the command on every machine, with the same --nnodes, --master_addr and --master_port, "
     "and check that no firewall is in the way. --ddp_timeout sets the wait.";
@@ -28,22 +32,20 @@ struct Endpoint {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
 
-  // Of a name's addresses, the first for IPv4 if it has one.
-  static Endpoint of(const Address& address) {
-    addrinfo* found = nullptr;
-    int status = 0;
+  // Of a name's addresses, the first for IPv4 if it has one. A machine that is still starting may
+  // have none yet.
+  static std::optional<Endpoint> of(const Address& address) {
     for (const int family : {AF_INET, AF_INET6}) {
       const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
-      status = getaddrinfo(address.host.c_str(), cat(address.port).c_str(), &hints, &found);
-      if (status != 0) continue;
+      addrinfo* found = nullptr;
+      if (getaddrinfo(address.host.c_str(), cat(address.port).c_str(), &hints, &found) != 0)
+        continue;
       Endpoint endpoint{.size = found->ai_addrlen};
       std::memcpy(&endpoint.storage, found->ai_addr, found->ai_addrlen);
       freeaddrinfo(found);
       return endpoint;
     }
-    throw UserError(
-        cat("cannot find the machine ", quote(address.host), ": ", gai_strerror(status)),
-        "Give --master_addr the first machine's name or address.");
+    return std::nullopt;
   }
 
   static Endpoint own_end_of(int descriptor) {
@@ -106,13 +108,16 @@ bool is_loopback(const std::string& ip) { return ip.starts_with("127.") || ip ==
 
 // The socket is bound here because c10d would listen on every interface.
 Store Store::serve(const Address& address, Reach reach, std::chrono::seconds patience) {
-  const bool ipv4 = Endpoint::of(address).storage.ss_family == AF_INET;
+  const bool ipv4 = Endpoint::of(address).value_or(Endpoint()).storage.ss_family != AF_INET6;
   const std::string loopback = ipv4 ? "127.0.0.1" : "::1";
   const std::string any = ipv4 ? "0.0.0.0" : "::";
   // A machine's own name may lead to a loopback address there, and to the network elsewhere.
   const bool closed =
       reach == Reach::kThisMachine || address.host == loopback || address.host == "localhost";
-  Endpoint place = Endpoint::of({closed ? loopback : any, address.port});
+  Endpoint place = Endpoint::of({closed ? loopback : any, address.port}).value();
+  if (closed && reach == Reach::kAnyMachine) {
+    log::info(cat("--master_addr is ", address.host, ", so no other machine can join"));
+  }
   const int listener = place.open_socket();
   const int yes = 1;
   setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -131,20 +136,18 @@ Store Store::serve(const Address& address, Reach reach, std::chrono::seconds pat
 }
 
 Store Store::connect(const Address& address, std::chrono::seconds patience) {
-  Endpoint server = Endpoint::of(address);
-  const Clock::time_point deadline = Clock::now() + patience;
-  std::optional<std::string> own_ip;
-  while (!(own_ip = own_ip_if_reachable(server))) {
-    if (Clock::now() > deadline) {
-      throw UserError(cat("nothing answered at ", address.text(), " in ", patience.count(), " s"),
-                      kWaitRemedy);
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
   Store store;
-  store.address_ = server.numeric();
-  store.own_ip_ = *own_ip;
+  store.address_ = address;
   store.patience_ = patience;
+  store.wait_for("the first machine or rank", [&] {
+    std::optional<Endpoint> server = Endpoint::of(address);
+    if (!server) std::this_thread::sleep_for(std::chrono::seconds(1));  // spares the name server
+    const std::optional<std::string> own_ip = server ? own_ip_if_reachable(*server) : std::nullopt;
+    if (!own_ip) return false;
+    store.address_ = server->numeric();
+    store.own_ip_ = *own_ip;
+    return true;
+  });
   store.handle_ = open_store(store.address_, patience, std::nullopt);
   return store;
 }
@@ -176,14 +179,25 @@ bool Store::has(const std::string& key) const {
 }
 
 // A wait inside c10d could not tell a worker that is late from a connection that is broken.
-std::string Store::get(const std::string& key, const std::string& from) const {
-  const Clock::time_point deadline = Clock::now() + patience_;
-  while (!has(key)) {
-    if (Clock::now() > deadline) {
-      throw UserError(cat(from, " did not join the run in ", patience_.count(), " s"), kWaitRemedy);
+void Store::wait_for(const std::string& whom, const std::function<bool()>& has_come) const {
+  const Clock::time_point start = Clock::now();
+  for (bool said = false; !has_come();) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited > patience_) {
+      throw UserError(
+          cat(whom, " did not come to ", address_.text(), " in ", patience_.count(), " s"),
+          kWaitRemedy);
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (waited > std::chrono::seconds(5) && !std::exchange(said, true)) {
+      log::info(cat("Waiting for ", whom, " at ", address_.text()));
+    }
+    std::this_thread::sleep_for(
+        std::clamp<Clock::duration>(waited / 8, kShortestPause, kLongestPause));
   }
+}
+
+std::string Store::get(const std::string& key, const std::string& from) const {
+  wait_for(from, [&] { return has(key); });
   return guarded(address_, [&] { return handle()->get_to_str(key); });
 }
 

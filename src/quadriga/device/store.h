@@ -3,6 +3,7 @@
 #include <c10/util/intrusive_ptr.h>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -47,7 +48,9 @@ class Store {
   void set(const std::string& key, const std::string& value) const;
   void set_if_absent(const std::string& key, const std::string& value) const;
   bool has(const std::string& key) const;
-  // Waits for the key as patiently as connect() does. `from` is named if it does not come.
+  // As patiently as connect() does. `whom` is named if that takes long.
+  void wait_for(const std::string& whom, const std::function<bool()>& has_come) const;
+  // Waits for the key.
   std::string get(const std::string& key, const std::string& from) const;
   // Returns the new sum.
   int64_t add(const std::string& key, int64_t amount) const;

@@ -170,7 +170,7 @@ class ColumnParser final : public SentenceParser {
 
 }  // namespace
 
-std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, const ColumnSurvey& survey,
+std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, ColumnSurvey survey,
                                                      const TaggedFormat& format) {
   if (survey.rows == 0) refuse_empty(survey.path);
   const auto has_cr = [](const std::string& cell) { return cell.find('\r') != std::string::npos; };
@@ -179,7 +179,11 @@ std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, const C
                         ": expected LF or CRLF at the end of each row, found CR alone"),
                     "Save the file with Unix or Windows line ends.");
   }
-  return std::make_unique<ColumnParser>(input, survey, choose_columns(survey, format));
+  const ColumnChoice choice = choose_columns(survey, format);
+  if (choice.tags) {
+    survey.columns[*choice.tags].values.insert(format.known_tags.begin(), format.known_tags.end());
+  }
+  return std::make_unique<ColumnParser>(input, survey, choice);
 }
 
 }  // namespace quadriga

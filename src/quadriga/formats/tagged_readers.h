@@ -26,7 +26,7 @@ class SentenceParser {
 
 [[noreturn]] void refuse_empty(const std::filesystem::path& path);
 
-std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, const ColumnSurvey& survey,
+std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, ColumnSurvey survey,
                                                      const TaggedFormat& format);
 std::unique_ptr<SentenceParser> parse_tagged_json(const Input& input, const TaggedFormat& format);
 

@@ -28,6 +28,8 @@ struct TaggedFormat {
   bool tags_required = true;
   // --file_format: one of tagged_file_formats().
   std::string file_format = "auto";
+  // Tags that may come, though the start of a stream does not show them.
+  std::vector<std::string> known_tags;
 };
 
 // auto, columns, jsonl, text

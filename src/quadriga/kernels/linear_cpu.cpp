@@ -13,7 +13,7 @@ constexpr int kTileRows = 6;
 constexpr int kTileVectors = kIsa == Isa::kAvx512 ? 4 : 2;  // 24 of 32 registers, or 12 of 16
 constexpr int64_t kPanelWidth = kTileVectors * kLanes;
 constexpr int64_t kBlockDepth = kIsa == Isa::kAvx512 ? 768 : 256;
-constexpr int64_t kBlockWidth = 192;
+constexpr int64_t kBlockWidth = kIsa == Isa::kAvx512 ? 192 : 384;
 constexpr int64_t kBlockRows = 8 * int64_t{kTileRows};
 constexpr int64_t kLineFloats = 16;
 
@@ -48,7 +48,7 @@ void multiply_tile(const Tile& tile) {
   }
   const float* a = tile.a;
   const float* const end = tile.panel + tile.depth * kPanelWidth;
-#pragma GCC unroll 2
+#pragma GCC unroll 8
   for (const float* b = tile.panel; b != end; b += kPanelWidth, a += tile.a_depth_step) {
 #pragma GCC unroll 6
     for (int row = 0; row < Rows; ++row) {

@@ -49,8 +49,9 @@ class Embeddings final : public Block {
 
 class Layer final : public Block {
  public:
-  Layer(const EncoderSpec& spec, const std::string& name)
+  Layer(const EncoderSpec& spec, const std::string& name, bool is_last)
       : spec_(spec),
+        is_last_(is_last),
         qkv_(*this, {name + spec.names.query, name + spec.names.key, name + spec.names.value},
              spec.width, spec.width),
         attention_output_(*this, {name + spec.names.attention_output}, spec.width, spec.width),
@@ -64,8 +65,17 @@ class Layer final : public Block {
 
   void forward(Value& state) const override {
     at::Tensor x = state.tensor("hidden");
-    const at::Tensor attended = self_attention(qkv_(x), Packing::from(state.at("sequences")),
-                                               spec_.heads, weights_dropout_.in(state));
+    at::Tensor attended = self_attention(qkv_(x), Packing::from(state.at("sequences")), spec_.heads,
+                                         weights_dropout_.in(state));
+    // From here on rows do not mix, so those that nothing reads need no more work.
+    if (is_last_ && state.contains("output_rows")) {
+      for (at::Tensor* rows : {&x, &attended})
+        *rows = rows->index_select(0, state.tensor("output_rows"));
+      if (state.contains("keys")) {
+        state["keys"]["tokens"] =
+            state.at("keys").tensor("tokens").index_select(0, state.tensor("output_rows"));
+      }
+    }
     x = attention_norm_(attention_output_.without_bias(attended),
                         {&attention_output_.bias, attention_dropout_.in(state), x});
 
@@ -85,6 +95,7 @@ class Layer final : public Block {
 
  private:
   EncoderSpec spec_;
+  bool is_last_;
   Linear qkv_;
   Linear attention_output_;
   LayerNorm attention_norm_;
@@ -103,7 +114,8 @@ Model make_encoder(const EncoderSpec& spec) {
   model.blocks.push_back(std::make_unique<Embeddings>(spec, spec.names.prefix + ".embeddings."));
   for (int64_t layer = 0; layer < spec.layers; ++layer) {
     model.blocks.push_back(std::make_unique<Layer>(
-        spec, cat(spec.names.prefix, ".", spec.names.layers, ".", layer, ".")));
+        spec, cat(spec.names.prefix, ".", spec.names.layers, ".", layer, "."),
+        layer + 1 == spec.layers));
   }
   return model;
 }

@@ -43,7 +43,8 @@ struct EncoderSpec {
 };
 
 // The blocks read "ids" (int64 [tokens]), "sequences" (a Packing) and, if they are there,
-// "type_ids" and "keys". They leave "hidden" [tokens, width].
+// "type_ids" and "keys". They leave "hidden" [tokens, width]. Given "output_rows" (int64), they
+// leave only those rows of "hidden" and of "keys".
 Model make_encoder(const EncoderSpec& spec);
 
 }  // namespace quadriga

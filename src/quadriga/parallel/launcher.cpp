@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Others may notice a death before its launcher does, so one that only lost contact waits for the
+// Other workers may notice a death before the launcher does, so it waits for the
 // real cause. After a stop signal, those that are left may still be saving.
 constexpr Clock::duration kWaitForCause = 2s;
 constexpr Clock::duration kWaitForSaves = 10min;
@@ -65,7 +65,7 @@ std::optional<Failure> supervise(Children& children, const std::atomic<bool>& fa
 std::optional<Failure> attempt(const std::vector<std::string>& command, int workers,
                                const Machines& machines) {
   std::atomic<bool> failed_elsewhere = false;
-  Watch watch(machines.store, {"machine", machines.own, machines.count, machines.count > 1},
+  Watch watch(machines.store, {"machine", machines.own, machines.count},
               [&](const Failure& /*failure*/) { failed_elsewhere = true; });
   std::optional<Failure> own;
   try {
@@ -77,16 +77,8 @@ std::optional<Failure> attempt(const std::vector<std::string>& command, int work
   } catch (const std::exception& error) {
     own = Failure{error.what()};
   }
-  if (own && own->status == kLostWorkerStatus) {
-    const Clock::time_point deadline = Clock::now() + Watch::kLongestSilence + 1s;
-    while (machines.count > 1 && !failed_elsewhere && Clock::now() < deadline) {
-      std::this_thread::sleep_for(10ms);
-    }
-    own->status = 1;
-  }
   if (own && machines.count > 1) own->message = cat("machine ", machines.own, ": ", own->message);
-  const std::optional<Failure> first = watch.leave(own);
-  return own && own->status != 1 ? own : first;
+  return watch.leave(own);
 }
 
 }  // namespace

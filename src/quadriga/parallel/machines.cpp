@@ -32,7 +32,8 @@ Store join_fresh_store(const LaunchOptions& options, const Address& master, int 
       if (!store.has("started") || std::chrono::steady_clock::now() > deadline) {
         throw UserError(
             cat("another machine has joined at ", master.text(), " as --node_rank ", own),
-            "Give each machine its own --node_rank, and each run its own --master_port.");
+            "Give each machine its own --node_rank, and each run its own --master_port. If that "
+            "machine has ended, start machine 0 again.");
       }
     } catch (const LostWorker&) {
       if (std::chrono::steady_clock::now() > deadline) throw;

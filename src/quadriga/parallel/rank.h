@@ -23,8 +23,12 @@ struct Rank {
   // MPI, or of srun. Nothing in a process that none of them started.
   static std::optional<Rank> from_environment(const LaunchOptions& options);
 
-  // The run's store, in which each restart has keys of its own.
-  Store meet(const LaunchOptions& options) const;
+  struct Meeting {
+    Store store;  // with keys that belong to this attempt alone
+    bool is_restart = false;
+  };
+  // Returns once all ranks are there.
+  Meeting meet(const LaunchOptions& options) const;
 };
 
 // "a1" from Slurm's "a[1-3,7],b2".

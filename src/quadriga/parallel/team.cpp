@@ -42,7 +42,7 @@ std::string machine_name() {
 std::vector<std::string> places_on(const std::vector<DeviceInfo>& devices) {
   std::vector<std::string> places;
   if (devices.size() == 1 && devices[0].is_host()) {
-    for (const int core : allowed_cores()) places.push_back(cat("core ", core));
+    for (const int core : allowed_cores()) places.push_back(cat("cpu core ", core));
     places.resize(usable_cores());
     return places;
   }
@@ -78,6 +78,20 @@ int64_t workers_asked(const std::vector<Card>& cards) {
   return asked;
 }
 
+int64_t accelerators_left(const std::vector<Offer>& offers,
+                          const std::vector<std::optional<size_t>>& taken) {
+  std::set<std::string> left;
+  for (const Offer& offer : offers) {
+    for (const std::string& place : offer.places) {
+      if (!place.starts_with("cpu")) left.insert(offer.node + place);
+    }
+  }
+  for (size_t rank = 0; rank < offers.size(); ++rank) {
+    if (taken[rank]) left.erase(offers[rank].node + offers[rank].places[*taken[rank]]);
+  }
+  return std::ssize(left);
+}
+
 // The machine that serves the store may know itself only by a loopback address. The others have
 // reached it by a better one.
 std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const Store& store) {
@@ -109,7 +123,8 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
   if (!taken[rank.rank]) return std::nullopt;
 
   Team team{.device = devices[std::min(*taken[rank.rank], devices.size() - 1)],
-            .asked = workers_asked(cards)};
+            .asked = workers_asked(cards),
+            .idle_accelerators = accelerators_left(offers, taken)};
   int size = 0, number = 0, sharing_cores = 0;
   std::map<std::string, int> first_on;
   std::set<std::string> gpus;

@@ -16,6 +16,7 @@ struct Team {
   int64_t asked = 1;
   int machines = 1;
   bool nccl = false;
+  int64_t idle_accelerators = 0;  // that some rank could have taken
 
   // Each opens the worker's device, and gives the process its share of the cores.
   static Team alone(const DeviceOptions& options, const DeviceInfo& device);

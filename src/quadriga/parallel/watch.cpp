@@ -54,7 +54,9 @@ class Watch::Shared {
         changed_.wait_for(lock, kTick);
       }
     } catch (const std::exception&) {
-      if (!first) first = Failure{cat("lost contact with the launcher or with ", name_of(0))};
+      if (!first)
+        first =
+            Failure{cat("lost contact with the launcher or with ", name_of(0)), kLostWorkerStatus};
     }
     end(first);
   }
@@ -70,21 +72,26 @@ class Watch::Shared {
 
   std::optional<Failure> leave(const std::optional<Failure>& own) {
     std::unique_lock lock(mutex_);
+    const bool lost = own && own->status == kLostWorkerStatus;
+    if (lost && members_.count > 1) {
+      changed_.wait_for(lock, kLongestSilence + 5 * kTick, [&] { return ended_; });
+    }
     leaving_ = true;
     own_ = own;
     changed_.notify_all();
     changed_.wait(lock, [&] { return ended_; });
-    return first_;
+    const bool knows_better = own && (!first_ || (!lost && first_->status == kLostWorkerStatus));
+    return knows_better ? own : first_;
   }
 
  private:
   std::string name_of(int member) const { return cat(members_.noun, " ", member); }
 
   Failure no_word_from(int member) const {
-    return {cat("lost contact with ", name_of(member), ": no word for ",
-                kLongestSilence.count(),
+    return {cat("lost contact with ", name_of(member), ": no word for ", kLongestSilence.count(),
                 " s\n  It, or the network, is down. Run the ",
-                "same command again to go on from the latest checkpoint.")};
+                "same command again to go on from the latest checkpoint."),
+            kLostWorkerStatus};
   }
 
   // Member 0 watches all others, and they watch it.
@@ -93,7 +100,7 @@ class Watch::Shared {
     for (int other = 0; other < (members_.own == 0 ? members_.count : 1); ++other) {
       const int64_t beats = store_.add(name_of(other), 0);
       if (other == members_.own || beats >= kLeft) continue;
-      if (members_.silence_is_failure && beats > 0 && silences_[other].is_too_long(beats)) {
+      if (silences_[other].is_too_long(beats)) {
         store_.set_if_absent(kFailureKey, encode(no_word_from(other)));
       } else {
         all = false;
@@ -148,7 +155,7 @@ Watch::Watch(const Store& store, const Members& members,
              std::function<void(const Failure&)> on_failure)
     : shared_(std::make_shared<Shared>(store, members, std::move(on_failure))) {
   std::thread(&Shared::beat, shared_).detach();
-  if (members.silence_is_failure) std::thread(&Shared::guard, shared_).detach();
+  if (members.count > 1) std::thread(&Shared::guard, shared_).detach();
 }
 
 std::optional<Failure> Watch::leave(const std::optional<Failure>& own) {

@@ -15,7 +15,7 @@ struct Failure {
   int status = 1;
 };
 
-// The status of a worker that failed only because another did.
+// The status of a failure that only says who was lost, and not why. A command ends with 1 instead.
 inline constexpr int kLostWorkerStatus = 75;
 
 // Spreads the first failure among the members of a run: its launchers or, under a launcher that is
@@ -30,16 +30,16 @@ class Watch {
     std::string noun;  // "machine", "rank"
     int own = 0;
     int count = 1;
-    // On one machine a death closes sockets, and silence only means a debugger or Ctrl-Z.
-    bool silence_is_failure = false;
   };
 
-  // `on_failure` is called from another thread, at most once, and never after leave() has begun.
+  // All members have met. `on_failure` is called from another thread, at most once, unless this
+  // member is leaving with a cause of its own.
   Watch(const Store& store, const Members& members, std::function<void(const Failure&)> on_failure);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
   // Ends this member's part, well or with its own failure, and returns the run's first failure.
+  // One that only lost contact first gives the real cause time to be known.
   // Member 0, on whose machine the store is, stays until the others have left or have heard.
   std::optional<Failure> leave(const std::optional<Failure>& own = std::nullopt);
 

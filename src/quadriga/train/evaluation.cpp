@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "quadriga/base/log.h"
+#include "quadriga/base/signals.h"
 #include "quadriga/base/stopwatch.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
@@ -77,6 +78,9 @@ Evaluation evaluate(const Engine& engine, const ExampleSource& source, const Out
   int64_t done = 0;
   for (auto round = read_round(cursor, engine); !round.empty();
        round = read_round(cursor, engine)) {
+    for (const Value& noted : engine.workers.gather(int64_t{DeferredStops::pending()})) {
+      if (noted.as<int64_t>() != 0) throw Stopped(static_cast<int>(noted.as<int64_t>()));
+    }
     const Value::List outputs = run_round(engine, round, sums);
     for (const auto& [term, count] : engine.task.counts(round)) counts[term] += count;
     for (size_t i = 0; i < round.size(); ++i) {

@@ -19,7 +19,7 @@ using OutputSink = std::function<void(const Example& example, const Value& outpu
 
 // Runs every example of `source` once, spread over the workers. On every worker, each output is
 // scored and given to `sink` in the source's order, and then dropped, so memory does not grow with
-// the data.
+// the data. A deferred stop signal on any worker is thrown as Stopped on all.
 Evaluation evaluate(const Engine& engine, const ExampleSource& source, const OutputSink& sink = {});
 
 }  // namespace quadriga

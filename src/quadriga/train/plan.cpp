@@ -77,6 +77,11 @@ void report(const Model& model, const Team& team, const std::vector<Value>& all)
     log::info(cat("Asked for ", team.asked, " workers, with ", counted(workers, "device"),
                   ": running on what there is, with the same global batch"));
   }
+  if (team.idle_accelerators > 0) {
+    log::info(cat(
+        "Each rank takes one device, which leaves ", counted(team.idle_accelerators, "device"),
+        " idle. Start a rank for each, or give one process a machine --nnodes and --node_rank"));
+  }
   std::vector<std::string> devices, notes;
   for (const Value& worker : all) {
     devices.push_back(worker.at("device").as<std::string>());

@@ -69,11 +69,19 @@ class Run {
 
   void go(const Identity& result_options) {
     if (!output_dir_.empty() && workers_.is_first()) check_result_files();
-    if (job_.train) train(result_options);
-    if (job_.validation) {
-      report("eval", evaluation_ ? *evaluation_ : evaluate(engine_, *job_.validation));
+    if (job_.train) prepare_training(result_options);
+    const DeferredStops stops;
+    try {
+      if (job_.train) train();
+      if (job_.validation) {
+        const bool done = trainer_ && trainer_->evaluation();
+        report("eval", done ? *trainer_->evaluation() : evaluate(engine_, *job_.validation));
+      }
+      if (job_.test) predict();
+    } catch (const Stopped&) {
+      if (trainer_) trainer_->save_before_stopping(*folder_);
+      throw;
     }
-    if (job_.test) predict();
     write_results();
     if (folder_) folder_->finish(result_files());
     workers_
@@ -126,30 +134,26 @@ class Run {
     return run;
   }
 
-  void train(const Identity& result_options) {
+  void prepare_training(const Identity& result_options) {
     std::vector<std::string> written = job_.task->saved_files();
     written.push_back(kStateFile);
-    RunFolder& folder =
-        folder_.emplace(options_.output, identity(result_options), written, job_.inputs, workers_);
-    Trainer trainer(engine_, options_.trainer, folder.global_batch_size(), *job_.train,
-                    job_.validation.get());
-    const TrainerState& state = trainer.state();
+    folder_.emplace(options_.output, identity(result_options), written, job_.inputs, workers_);
+    trainer_.emplace(engine_, options_.trainer, folder_->global_batch_size(), *job_.train,
+                     job_.validation.get());
+    trainer_->add(progress_);
+  }
+
+  void train() {
+    RunFolder& folder = *folder_;
+    const TrainerState& state = trainer_->state();
     log::info(cat(state.max_steps ? counted(*state.max_steps, "step") : "Steps",
                   " of --global_batch_size ", folder.global_batch_size(),
                   ", which gives this run on any devices"));
-    Progress progress;
-    trainer.add(progress);
-    const DeferredStops stops;
-    trainer.train(folder);
-
+    trainer_->train(folder);
     folder.export_model([&](const fs::path& staging) {
       job_.task->save(job_.model, staging);
       write_json(staging / kStateFile, state.json());
     });
-    for (const Value& noted : workers_.gather(int64_t{DeferredStops::pending()})) {
-      if (noted.as<int64_t>() != 0) throw Stopped(static_cast<int>(noted.as<int64_t>()));
-    }
-    evaluation_ = trainer.evaluation();
     const auto each_second = [&](int64_t count) {
       return static_cast<double>(count) / state.train_runtime;
     };
@@ -214,7 +218,8 @@ class Run {
   DataParallel executor_;
   Engine engine_;
   std::optional<RunFolder> folder_;
-  std::optional<Evaluation> evaluation_;  // of the trained weights, if training made one
+  Progress progress_;
+  std::optional<Trainer> trainer_;
   Json results_ = Json::object();
 };
 

@@ -185,6 +185,10 @@ void RunFolder::prune(std::optional<int64_t> best_step) {
   }
 }
 
+void RunFolder::keep_latest() {
+  if (!plan_.own.empty()) plan_.own.erase(*plan_.own.rbegin());
+}
+
 void RunFolder::secure_best(const TrainerState& state) {
   if (!workers_.is_first() || !state.best_global_step) return;
   const int64_t step = *state.best_global_step;

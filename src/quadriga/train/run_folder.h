@@ -36,6 +36,8 @@ class RunFolder {
   void save_checkpoint(int64_t step, std::optional<int64_t> best_step, const Write& write);
   // Applies --save_total_limit. Each save does; a run that was killed straight after one has not.
   void prune(std::optional<int64_t> best_step);
+  // Puts the latest checkpoint out of reach of --save_total_limit.
+  void keep_latest();
   // On resume: checks that the best checkpoint so far is whole, and copies it here if the run
   // comes from another folder.
   void secure_best(const TrainerState& state);

@@ -27,6 +27,7 @@ void each_field(State& state, const Visit& visit) {
   visit("skipped_steps_since_log", state.loss_since_log.skipped);
   visit("skipped_steps_in_a_row", state.skipped_in_a_row);
   visit("evaluations_without_gain", state.evaluations_without_gain);
+  visit("owes_evaluation", state.owes_evaluation);
 }
 
 template <class T>

@@ -38,6 +38,7 @@ struct TrainerState {
   std::optional<double> best_metric;
   std::optional<int64_t> best_global_step;
   int64_t evaluations_without_gain = 0;
+  bool owes_evaluation = false;  // of this step, which a signal cut short
 
   int64_t examples_seen = 0;
   int64_t num_input_tokens_seen = 0;

@@ -41,14 +41,14 @@ class Survey {
 
   Takeover decide(std::vector<fs::path> inputs) {
     const std::string& asked = options_.resume_from_checkpoint;
-    if (asked.empty() || asked == "true" || asked == "True") {
+    if (asked.empty() || lower_case(asked) == "true") {
       resume_latest();
       if (!asked.empty() && plan_.resume_from.empty()) {
         throw UserError(cat("--resume_from_checkpoint: ", folder_.string(),
                             " holds no checkpoint of an unfinished run with these settings"),
                         "Name a checkpoint's folder, or leave the flag out.");
       }
-    } else if (asked != "false" && asked != "False") {
+    } else if (!options_.starts_again()) {
       resume_named(asked);
       inputs.emplace_back(asked);
     }
@@ -223,6 +223,8 @@ void OutputOptions::declare(OptionSet& options) {
       .at_least(0)
       .per_machine();
 }
+
+bool OutputOptions::starts_again() const { return lower_case(resume_from_checkpoint) == "false"; }
 
 fs::path checkpoint_in(const fs::path& output_dir, int64_t step) {
   return output_dir / cat(kCheckpointPrefix, step);

@@ -19,6 +19,8 @@ struct OutputOptions {
 
   // All but output_dir, which every command has.
   void declare(OptionSet& options);
+
+  bool starts_again() const;
 };
 
 // What a run makes of what it finds in its output folder.

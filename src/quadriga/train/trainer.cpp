@@ -80,12 +80,11 @@ void Trainer::train(RunFolder& folder) {
   Feed feed(engine_,
             {train_, global_batch_size_, batch.data_seed.value_or(batch.seed), state_.position},
             batch.seed, state_.global_step);
+  if (state_.owes_evaluation) evaluate_and_save(folder);
   while (!finished()) {
     const Update update = step(feed, folder);
     after_step(update, folder);
-    if (update.stop_signal == 0) continue;
-    save_before_stopping(folder);
-    throw Stopped(update.stop_signal);
+    if (update.stop_signal != 0) throw Stopped(update.stop_signal);
   }
 
   for (Callback* callback : callbacks_) callback->on_end(state_);
@@ -121,11 +120,15 @@ std::optional<int64_t> Trainer::saves_left() const {
   return std::ceil(static_cast<double>(*state_.max_steps - state_.global_step) / interval);
 }
 
-// Every worker reads the same data, so all meet a fault in it at the same step.
 Step Trainer::take_step(Feed& feed, RunFolder& folder) {
   feed.prepare_next();
-  if (feed.has_fault()) save_before_stopping(folder);
-  return feed.take();
+  if (feed.has_fault()) save_before_stopping(folder);  // all read the same, and meet it together
+  Step step = feed.take();
+  // If a pipe has ended because its writer died, later checkpoints will not fit the whole stream.
+  if (!train_.repeats() && step.examples.back().after_end && !std::exchange(pipe_ended_, true)) {
+    folder.keep_latest();
+  }
+  return step;
 }
 
 Trainer::Update Trainer::step(Feed& feed, RunFolder& folder) {
@@ -212,15 +215,16 @@ void Trainer::count(const Update& update, std::span<const Example> examples) {
   }
 }
 
+bool Trainer::is_due(const Cadence& when) const {
+  return when.is_due(state_.global_step, state_.position.examples == 0, state_.max_steps);
+}
+
 // In the Trainer's order: log, evaluate, save.
 void Trainer::after_step(const Update& update, RunFolder& folder) {
   const CadenceOptions& cadence = options_.cadence;
-  const auto due = [&](const Cadence& when) {
-    return when.is_due(state_.global_step, state_.position.examples == 0, state_.max_steps);
-  };
   for (Callback* callback : callbacks_) callback->on_step(state_, update.loss);
 
-  if (due(cadence.logging()) || (cadence.logging_first_step && state_.global_step == 1)) {
+  if (is_due(cadence.logging()) || (cadence.logging_first_step && state_.global_step == 1)) {
     const LossMean losses = std::exchange(state_.loss_since_log, {});
     log({{"loss", losses.skipped > 0 ? Json() : Json(losses.mean())},
          {"grad_norm", update.gradient_norm},
@@ -231,14 +235,20 @@ void Trainer::after_step(const Update& update, RunFolder& folder) {
 
   const double waited =
       cadence.eval_strategy == "epoch" ? state_.epoch : static_cast<double>(state_.global_step);
-  const bool evaluates =
+  state_.owes_evaluation =
       cadence.eval_strategy != "no" &&
-      (finished() || (due(cadence.evaluating()) && waited >= cadence.eval_delay));
-  bool is_best = false;
-  if (evaluates) is_best = note_metrics(evaluate_now().metrics, options_, state_);
+      (finished() || (is_due(cadence.evaluating()) && waited >= cadence.eval_delay));
+  evaluate_and_save(folder);
+}
+
+void Trainer::evaluate_and_save(RunFolder& folder) {
+  const CadenceOptions& cadence = options_.cadence;
+  const bool is_best =
+      state_.owes_evaluation && note_metrics(evaluate_now().metrics, options_, state_);
+  state_.owes_evaluation = false;
 
   const bool saves = cadence.save_strategy != "no";
-  if (due(cadence.saving()) || (saves && cadence.save_strategy != "best" && finished()) ||
+  if (is_due(cadence.saving()) || (saves && cadence.save_strategy != "best" && finished()) ||
       (is_best && (saves || options_.best.load_best_model_at_end))) {
     save(folder);
   }

@@ -22,8 +22,11 @@ class Trainer {
   void add(Callback& callback) { callbacks_.push_back(&callback); }
 
   // Trains to the end, from where the folder says. The model then holds the weights to export.
-  // After a deferred stop signal on any worker, or a fault in a stream, it saves and throws.
+  // A deferred stop signal on any worker is thrown as Stopped on all. At a fault in a stream it
+  // saves first.
   void train(RunFolder& folder);
+  // Unless this step is saved already.
+  void save_before_stopping(RunFolder& folder);
 
   const TrainerState& state() const { return state_; }
   // The evaluation of the weights that the model holds, if there has been one.
@@ -49,11 +52,12 @@ class Trainer {
   Update gradient_of(Step& step, Feed& feed);
   Update try_gradient(const Step& step, double loss_scale, Feed& feed);
   void count(const Update& update, std::span<const Example> examples);
+  bool is_due(const Cadence& when) const;
   void after_step(const Update& update, RunFolder& folder);
+  void evaluate_and_save(RunFolder& folder);
   void log(Json row);
   const Evaluation& evaluate_now();
   void save(RunFolder& folder);
-  void save_before_stopping(RunFolder& folder);
   void load_best(const RunFolder& folder);
 
   Engine engine_;
@@ -67,6 +71,7 @@ class Trainer {
   std::optional<Evaluation> evaluation_;
   std::vector<Callback*> callbacks_;
   int64_t saved_step_ = 0;
+  bool pipe_ended_ = false;
 };
 
 }  // namespace quadriga

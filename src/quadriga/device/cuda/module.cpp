@@ -1,6 +1,7 @@
 // Compiled against the CUDA headers in torch's own wheels, by the C++ compiler: nvcc is not needed.
 
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAFunctions.h>
 
 #include "quadriga/device/cuda.h"
 
@@ -18,10 +19,19 @@ c10::intrusive_ptr<c10d::Backend> connect_nccl(const quadriga::Store::Handle& st
                                                int size, std::chrono::milliseconds patience) {
   const auto options = Nccl::Options::create();
   options->timeout = patience;
-  return c10::make_intrusive<Nccl>(store, rank, size, options);
+  c10::intrusive_ptr<c10d::Backend> group = c10::make_intrusive<Nccl>(store, rank, size, options);
+  // Newer releases do not connect at the first collective, and older ones may find memory full
+  // then.
+  group->eagerConnectSingleDevice({c10::kCUDA, c10::cuda::current_device()});
+  return group;
+}
+
+void forbid_host_waits(bool forbidden) {
+  using enum c10::cuda::SyncDebugMode;
+  c10::cuda::warning_state().set_sync_debug_mode(forbidden ? L_ERROR : L_DISABLED);
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const quadriga::cuda::Module quadriga_cuda{
-    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl};
+    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, forbid_host_waits};

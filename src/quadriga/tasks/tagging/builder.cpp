@@ -80,6 +80,7 @@ class Setup {
           cat(input->path().string(), ": taking the columns that the model was trained with"));
     }
     format.tags_required = tags_required;
+    format.known_tags = stated_labels();
     return Split(*input, std::move(format), use, pretrained_.tokenizer());
   }
 
@@ -95,6 +96,7 @@ class Setup {
     }
     return read(input, true,
                 {.max_samples = inputs_.data.train.max_samples,
+                 .for_training = true,
                  .repeatedly = !inputs_.by_epochs,
                  .needs_all = inputs_.by_epochs || !has_labels,
                  .buffer_size = inputs_.data.shuffle_buffer_size});
@@ -149,13 +151,15 @@ class Setup {
 
   TagScheme choose_scheme(const std::vector<std::string>& labels) const {
     if (options_.tag_scheme != "auto") return scheme_named(options_.tag_scheme);
-    if (training()) return detect_scheme(train_->file(), train_->known());
+    if (training() && train_->knows_all_tags())
+      return detect_scheme(train_->file(), train_->known());
     const auto remembered = pretrained_.remembered<std::string>("tag_scheme", "");
-    if (!remembered.empty()) return scheme_named(remembered);
-    // The head's labels vote too, for a file that has few tags or none.
-    std::vector<Sentence> scored = (validation_ ? validation_ : test_)->known();
-    scored.push_back({.tags = labels});
-    return detect_scheme(inputs_.model.model_name_or_path, scored);
+    if (!training() && !remembered.empty()) return scheme_named(remembered);
+    // The labels vote too, for a file, or the start of a stream, that has few tags or none.
+    const Split& split = train_ ? *train_ : validation_ ? *validation_ : *test_;
+    std::vector<Sentence> voters = split.known();
+    voters.push_back({.tags = labels});
+    return detect_scheme(training() ? split.file() : inputs_.model.model_name_or_path, voters);
   }
 
   Model load_model(const Labels& labels) {

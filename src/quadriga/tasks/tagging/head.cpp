@@ -20,8 +20,7 @@ Head::Head(const EncoderSpec& encoder, int64_t labels, bool crf, double label_sm
 
 void Head::forward(Value& state) const {
   const at::Tensor hidden = dropout(state.tensor("hidden"), dropout_.in(state));
-  const at::Tensor logits =
-      classifier_(hidden.index_select(0, state.tensor("word_rows"))).to(at::kFloat);
+  const at::Tensor logits = classifier_(hidden).to(at::kFloat);
   Value::Map terms;
   if (state.contains("gold")) terms[kLossTerm] = loss(logits, state.at("gold"));
   state = Value::Map{{"logits", logits.detach()}, {"loss", terms}};

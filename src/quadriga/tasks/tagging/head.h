@@ -13,7 +13,7 @@ inline const std::string kLossTerm = "tags";
 
 // A linear layer on each word's first token, and perhaps a CRF over the words.
 //
-// Reads "hidden", "word_rows" (int64 [words]) and, if any word is in the loss, "gold": its "words"
+// Reads "hidden" [words, width] and, if any word is in the loss, "gold": its "words"
 // (places among the words), their "tags", and for a CRF their Packing into "sentences".
 // Leaves "logits" [words, labels], "loss", and the CRF's scores in "crf".
 class Head final : public Block {

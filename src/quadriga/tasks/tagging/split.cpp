@@ -98,10 +98,7 @@ struct StreamPass {
 }  // namespace
 
 Split::Split(Input input, TaggedFormat format, const Use& use, const Tokenizer& tokenizer)
-    : input_(std::move(input)),
-      format_(std::move(format)),
-      use_(use),
-      reader_(std::make_shared<TaggedReader>(input_, format_)) {
+    : input_(std::move(input)), format_(std::move(format)), use_(use), reader_(open_reader()) {
   const bool held = !input_.is_stream() || (input_.is_pipe() && use.holds_pipe);
   known_ = reader_->take(held ? SIZE_MAX : sample_size());
   if (held) {
@@ -110,6 +107,12 @@ Split::Split(Input input, TaggedFormat format, const Use& use, const Tokenizer& 
     log::info(cat(file(), ": counting its sentences"));
     read_through(tokenizer);
   }
+}
+
+// A file that will be read through anyway is surveyed whole, as if it were held.
+std::shared_ptr<TaggedReader> Split::open_reader() const {
+  const bool whole = !input_.is_pipe() && (use_.needs_all || !use_.for_training);
+  return std::make_shared<TaggedReader>(whole ? Input(input_.path()) : input_, format_);
 }
 
 size_t Split::sample_size() const { return std::max(use_.buffer_size, kFewestSampled); }
@@ -141,7 +144,7 @@ std::string Split::fingerprint() const {
 }
 
 std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, int threads) && {
-  const bool is_short = known_.size() < sample_size();
+  const bool is_short = known_.size() < sample_size() || most_sentences() <= known_.size();
   if (use_.max_samples && (reader_ || known_.size() > most_sentences())) {
     log::info(cat(file(), ": using the first ", counted(*use_.max_samples, "sentence")));
     known_.resize(std::min(known_.size(), most_sentences()));
@@ -156,9 +159,7 @@ std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, i
   auto open = [encoder, split = std::move(*this),
                reports = true]() mutable -> ExampleSource::Cursor {
     return StreamPass{encoder,
-                      split.input_.is_pipe()
-                          ? split.reader_
-                          : std::make_shared<TaggedReader>(split.input_, split.format_),
+                      split.input_.is_pipe() ? split.reader_ : split.open_reader(),
                       {split.known_.begin(), split.known_.end()},
                       split.most_sentences(),
                       std::exchange(reports, false)};

@@ -10,6 +10,7 @@ class Split {
  public:
   struct Use {
     std::optional<int64_t> max_samples;
+    bool for_training = false;
     bool holds_pipe = false;  // whole, as if it were a file
     bool repeatedly = false;  // whether a pipe that is short enough to be held is read again
     bool needs_all = false;  // whether a streamed file's length and tags must be known at the start
@@ -32,6 +33,7 @@ class Split {
   std::unique_ptr<ExampleSource> examples(const SentenceEncoder& encoder, int threads) &&;
 
  private:
+  std::shared_ptr<TaggedReader> open_reader() const;
   void read_through(const Tokenizer& tokenizer);
   size_t sample_size() const;
   size_t most_sentences() const { return use_.max_samples.value_or(INT64_MAX); }

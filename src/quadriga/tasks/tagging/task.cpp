@@ -69,7 +69,7 @@ Value TaggingTask::collate(std::span<const Example> examples,
   }
   Value state = Value::Map{{"ids", at::tensor(ids)},
                            {"sequences", Packing::of(lengths).value()},
-                           {"word_rows", at::tensor(word_rows)}};
+                           {"output_rows", at::tensor(word_rows)}};
   if (step_key) state["keys"] = keys.value();
   if (!gold_words.empty()) {
     state["gold"] = Value::Map{{"words", at::tensor(gold_words)},
