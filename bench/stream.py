@@ -46,7 +46,8 @@ def main() -> None:
         if args.file:
             with (folder / "rows.jsonl").open("wb") as file:
                 file.writelines(source)
-        settings = {"train_file": folder / "rows.jsonl" if args.file else "-", "streaming": True}
+        settings: dict[str, object] = {"streaming": True}
+        settings |= {"train_file": folder / "rows.jsonl" if args.file else "-"}
         settings |= {"labels": ",".join(generated.LABELS), "max_steps": steps if args.file else -1}
         settings |= {"logging_steps": max(steps // REPORTS, 1), "logging_first_step": True}
         settings |= {"save_strategy": "no", "output_dir": folder / "out"}

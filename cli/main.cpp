@@ -11,7 +11,9 @@
 #include "cli/worker.h"
 #include "quadriga/base/command_line.h"
 #include "quadriga/base/environment.h"
+#include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
 #include "quadriga/parallel/launcher.h"
 #include "quadriga/train/run.h"
 
@@ -54,6 +56,10 @@ std::optional<Failure> dispatch(Arguments arguments) {
   if (const std::optional<std::string> text = requested_text(arguments)) {
     std::cout << *text;
   } else if (arguments[0] == "devices") {
+    if (arguments.size() > 1) {
+      throw UserError("devices: expected no arguments, found " + quote(arguments[1]),
+                      "Leave them out.");
+    }
     print_devices();
   } else {
     // One process of a run comments on the options.

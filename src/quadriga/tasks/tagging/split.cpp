@@ -138,8 +138,10 @@ std::string Split::fingerprint() const {
   Hasher hasher;
   if (reader_) hasher.add(cat(use_.buffer_size, " ", most_sentences()));
   if (reader_ && !input_.is_pipe()) hasher.add(hash_file(input_.path()));
-  for (size_t i = 0; i < std::min(known_.size(), most_sentences()); ++i)
-    add_sentence(hasher, known_[i]);
+  // Of a stream, as much as is known whether it was counted or not.
+  const size_t count =
+      std::min({known_.size(), most_sentences(), reader_ ? sample_size() : SIZE_MAX});
+  for (size_t i = 0; i < count; ++i) add_sentence(hasher, known_[i]);
   return hasher.hex();
 }
 
