@@ -46,7 +46,7 @@ test-kills: build venv
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)
 gpu-check:
 	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
-	cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device
+	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device
 	"$(GPU_PYTHON)" -m bench.gpu_check --build build/gpu
 
 lint: configure lint-packages venv
