@@ -74,6 +74,15 @@ def test_a_signal_does_not_wait_for_a_long_evaluation(quadriga, flags, tmp_path,
     assert_same_tensors(resumed.weights, unbroken.weights, 0)
 
 
+def test_the_best_weights_are_never_saved_as_the_last(quadriga, flags, tmp_path):
+    flags |= {"validation_file": flags["train_file"], "max_steps": 4, "eval_steps": 2}
+    flags |= {"eval_strategy": "steps", "load_best_model_at_end": True, "greater_is_better": True}
+    flags |= {"test_file": write_conll(tmp_path / "long.conll", sentences(12000))}
+    running = quadriga.start("train", **flags, micro_batch_tokens=64)
+    running.wait_for("Saved the model").process.terminate()
+    assert running.finish(128 + signal.SIGTERM).checkpoints == [2]
+
+
 def test_ctrl_c_on_a_terminal(quadriga, flags, tmp_path):
     ours, theirs = pty.openpty()
     flags |= {"max_steps": 10**6, "devices": "cpu,cpu", "output_dir": tmp_path / "out"}

@@ -14,6 +14,7 @@ constexpr int kTileVectors = kIsa == Isa::kAvx512 ? 4 : 2;  // 24 of 32 register
 constexpr int64_t kPanelWidth = kTileVectors * kLanes;
 constexpr int64_t kBlockDepth = kIsa == Isa::kAvx512 ? 768 : 256;
 constexpr int64_t kBlockWidth = kIsa == Isa::kAvx512 ? 192 : 384;
+constexpr int kDepthUnrolled = kIsa == Isa::kAvx512 ? 2 : 8;
 constexpr int64_t kBlockRows = 8 * int64_t{kTileRows};
 constexpr int64_t kLineFloats = 16;
 
@@ -48,7 +49,7 @@ void multiply_tile(const Tile& tile) {
   }
   const float* a = tile.a;
   const float* const end = tile.panel + tile.depth * kPanelWidth;
-#pragma GCC unroll 8
+#pragma GCC unroll kDepthUnrolled
   for (const float* b = tile.panel; b != end; b += kPanelWidth, a += tile.a_depth_step) {
 #pragma GCC unroll 6
     for (int row = 0; row < Rows; ++row) {

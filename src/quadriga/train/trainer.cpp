@@ -1,7 +1,5 @@
 #include "quadriga/train/trainer.h"
 
-#include <ATen/ops/stack.h>
-
 #include <cmath>
 
 #include "quadriga/base/error.h"
@@ -44,8 +42,8 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
   if (!state_.max_steps) {
     for (const Cadence& cadence :
          {options_.cadence.logging(), options_.cadence.evaluating(), options_.cadence.saving()}) {
-      if (cadence.strategy == "steps")
-        cadence.interval(std::nullopt);  // refuses a share of the run
+      // Refuses a share of the run.
+      if (cadence.strategy == "steps") cadence.interval(std::nullopt);
     }
     log::info(cat("The data has no known length and there is no --max_steps: training goes on to ",
                   train.repeats() ? "the last epoch's end" : "its end, once",
@@ -61,6 +59,7 @@ void Trainer::resume(RunFolder& folder) {
   state_ = share_state(checkpoint, engine_.workers);
   saved_step_ = state_.global_step;
   state_.max_steps = total;
+  state_.owes_evaluation &= validation_ != nullptr;
   if (total && *total < state_.global_step) {
     throw UserError(cat(checkpoint.string(), " is past the end of this run, which has ",
                         counted(*total, "step")),
@@ -82,9 +81,9 @@ void Trainer::train(RunFolder& folder) {
             batch.seed, state_.global_step);
   if (state_.owes_evaluation) evaluate_and_save(folder);
   while (!finished()) {
-    const Update update = step(feed, folder);
-    after_step(update, folder);
-    if (update.stop_signal != 0) throw Stopped(update.stop_signal);
+    const Gradient gradient = step(feed, folder);
+    after_step(gradient, folder);
+    if (gradient.stop_signal != 0) throw Stopped(gradient.stop_signal);
   }
 
   for (Callback* callback : callbacks_) callback->on_end(state_);
@@ -131,65 +130,25 @@ Step Trainer::take_step(Feed& feed, RunFolder& folder) {
   return step;
 }
 
-Trainer::Update Trainer::step(Feed& feed, RunFolder& folder) {
+Gradient Trainer::step(Feed& feed, RunFolder& folder) {
   const Stopwatch stopwatch;
   Step step = take_step(feed, folder);
-  Update update = gradient_of(step, feed);
-  update.rate = schedule_.rate(step.number);
-  if (update.is_finite()) {
-    optimiser_->update(update.rate, update.gradient_norm, update.loss_scale);
-    if (engine_.scales_loss) state_.loss_scale = update.loss_scale;
+  const double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
+  const Gradient gradient =
+      compute_gradient(engine_, *optimiser_, feed, step, scale, ends_at(step.number + 1, step.end));
+  if (gradient.is_finite()) {
+    optimiser_->update(schedule_.rate(step.number), gradient.norm, gradient.loss_scale);
+    if (engine_.scales_loss) state_.loss_scale = gradient.loss_scale;
   }
 
   state_.position = step.end;
   state_.train_runtime += stopwatch.seconds();
   evaluation_.reset();
-  count(update, step.examples);
-  return update;
+  count(gradient, step.examples);
+  return gradient;
 }
 
-// A step depends on nothing that an attempt changes, so it can be done again in another way.
-Trainer::Update Trainer::gradient_of(Step& step, Feed& feed) {
-  double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
-  while (true) {
-    try {
-      const Update update = try_gradient(step, scale, feed);
-      if (update.is_finite() || !std::isfinite(update.loss) || scale == 1) return update;
-      scale /= 2;
-    } catch (const PieceTooLarge& error) {
-      if (feed.cut_finer(step)) continue;
-      throw UserError(
-          cat("step ", step.number + 1,
-              " has an example that does not fit the device: ", first_line(error.what())),
-          "Split long examples, or use a device with more memory.");
-    }
-  }
-}
-
-Trainer::Update Trainer::try_gradient(const Step& step, double loss_scale, Feed& feed) {
-  Terms counts = engine_.task.counts(step.examples);
-  for (auto& [term, count] : counts) count /= loss_scale;
-  const at::Tensor loss = engine_.executor.compute_gradients(step.pieces, counts);
-  const at::Tensor norm = optimiser_->gradient_norm();
-  if (!ends_at(step.number + 1, step.end)) feed.prepare_next();
-
-  // The step's one wait for the device. Unlike devices may round a norm differently, so all take
-  // the first worker's, and reach the same decision.
-  const at::Tensor mine = at::stack({loss, norm.to(loss.device())}).cpu().div(loss_scale);
-  const std::vector<Value> all =
-      engine_.workers.gather(Value::Map{{"loss", mine[0].item<double>()},
-                                        {"norm", mine[1].item<double>()},
-                                        {"signal", int64_t{DeferredStops::pending()}}});
-  Update update{0, all.front().at("norm").as<double>(), loss_scale, 0};
-  for (const Value& worker : all) {
-    update.loss += worker.at("loss").as<double>();
-    update.stop_signal =
-        std::max(update.stop_signal, static_cast<int>(worker.at("signal").as<int64_t>()));
-  }
-  return update;
-}
-
-void Trainer::count(const Update& update, std::span<const Example> examples) {
+void Trainer::count(const Gradient& gradient, std::span<const Example> examples) {
   ++state_.global_step;
   state_.examples_seen += std::ssize(examples);
   state_.num_input_tokens_seen += total_tokens(examples);
@@ -198,15 +157,15 @@ void Trainer::count(const Update& update, std::span<const Example> examples) {
     state_.epoch += steps_for(state_.position.examples, global_batch_size_) /
                     steps_for(*size, global_batch_size_);
   }
-  state_.run_loss.add(update.loss, update.is_finite());
-  state_.loss_since_log.add(update.loss, update.is_finite());
-  state_.skipped_in_a_row = update.is_finite() ? 0 : state_.skipped_in_a_row + 1;
-  if (update.is_finite()) return;
+  state_.run_loss.add(gradient.loss, gradient.is_finite());
+  state_.loss_since_log.add(gradient.loss, gradient.is_finite());
+  state_.skipped_in_a_row = gradient.is_finite() ? 0 : state_.skipped_in_a_row + 1;
+  if (gradient.is_finite()) return;
 
   std::vector<std::string> origins;
   for (const Example& example : examples) origins.push_back(engine_.task.origin(example));
-  log::warning(cat("step ", state_.global_step, " was not applied: its loss is ", update.loss,
-                   " and its gradient norm ", update.gradient_norm,
+  log::warning(cat("step ", state_.global_step, " was not applied: its loss is ", gradient.loss,
+                   " and its gradient norm ", gradient.norm,
                    ". Its examples: ", join_some(origins, 64)));
   if (state_.skipped_in_a_row >= kMostSkippedInARow) {
     throw std::runtime_error(cat("training has diverged: ", kMostSkippedInARow,
@@ -220,15 +179,15 @@ bool Trainer::is_due(const Cadence& when) const {
 }
 
 // In the Trainer's order: log, evaluate, save.
-void Trainer::after_step(const Update& update, RunFolder& folder) {
+void Trainer::after_step(const Gradient& gradient, RunFolder& folder) {
   const CadenceOptions& cadence = options_.cadence;
-  for (Callback* callback : callbacks_) callback->on_step(state_, update.loss);
+  for (Callback* callback : callbacks_) callback->on_step(state_, gradient.loss);
 
   if (is_due(cadence.logging()) || (cadence.logging_first_step && state_.global_step == 1)) {
     const LossMean losses = std::exchange(state_.loss_since_log, {});
     log({{"loss", losses.skipped > 0 ? Json() : Json(losses.mean())},
-         {"grad_norm", update.gradient_norm},
-         {"learning_rate", update.rate},
+         {"grad_norm", gradient.norm},
+         {"learning_rate", schedule_.rate(state_.global_step - 1)},
          {"num_input_tokens_seen", state_.num_input_tokens_seen},
          {"train_runtime", state_.train_runtime}});
   }
@@ -287,6 +246,7 @@ void Trainer::load_best(const RunFolder& folder) {
   log::info(cat("Taking the best model, from ", checkpoint.string()));
   share_tensors(checkpoint, engine_.model.tensors(), engine_.workers);
   evaluation_.reset();
+  saved_step_ = state_.global_step;  // these weights must never be saved as the last step's
 }
 
 }  // namespace quadriga

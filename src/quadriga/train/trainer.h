@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cmath>
 #include <memory>
 #include <vector>
 
 #include "quadriga/train/callback.h"
 #include "quadriga/train/evaluation.h"
-#include "quadriga/train/feed.h"
+#include "quadriga/train/gradient.h"
 #include "quadriga/train/options.h"
 #include "quadriga/train/run_folder.h"
 
@@ -33,27 +32,15 @@ class Trainer {
   const std::optional<Evaluation>& evaluation() const { return evaluation_; }
 
  private:
-  struct Update {
-    double loss;
-    double gradient_norm;
-    double loss_scale;
-    int stop_signal;  // noted by any worker
-    double rate = 0;
-
-    bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
-  };
-
   void resume(RunFolder& folder);
   bool ends_at(int64_t steps, const DataPosition& position) const;
   bool finished() const;
   std::optional<int64_t> saves_left() const;
   Step take_step(Feed& feed, RunFolder& folder);
-  Update step(Feed& feed, RunFolder& folder);
-  Update gradient_of(Step& step, Feed& feed);
-  Update try_gradient(const Step& step, double loss_scale, Feed& feed);
-  void count(const Update& update, std::span<const Example> examples);
+  Gradient step(Feed& feed, RunFolder& folder);
+  void count(const Gradient& gradient, std::span<const Example> examples);
   bool is_due(const Cadence& when) const;
-  void after_step(const Update& update, RunFolder& folder);
+  void after_step(const Gradient& gradient, RunFolder& folder);
   void evaluate_and_save(RunFolder& folder);
   void log(Json row);
   const Evaluation& evaluate_now();
