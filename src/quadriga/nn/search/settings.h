@@ -43,7 +43,8 @@ struct SearchSettings {
   bool renormalize_logits = false;
 
   // From the keys of a generation_config.json, which `file` names in messages. A value of the wrong
-  // type or range is a UserError, and so is a key that would change the text and is not implemented.
+  // type or range is a UserError, and so is a key that would change the text and is not
+  // implemented.
   static SearchSettings read(const Json& json, const std::string& file, int64_t vocabulary);
 
   // The generation keys of an older config.json, for a model without a generation_config.json.
