@@ -65,7 +65,7 @@ format: lint-packages venv
 	$(VENV)/ruff format
 
 bench: build venv
-	$(VENV)/python -m bench.tagging $(BENCH_FLAGS)
+	$(VENV)/python -m bench.training $(BENCH_FLAGS)
 
 configure: packages $(if $(TORCH_PYTHON),,venv)
 	cmake --preset release $(if $(TORCH_PYTHON),-DQUADRIGA_PYTHON="$(TORCH_PYTHON)") $(CMAKE_FLAGS)

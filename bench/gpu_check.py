@@ -5,7 +5,6 @@ With QUADRIGA_SIM_DEVICES set it rehearses the checks, and takes no timing.
 
 import argparse
 import importlib.util
-import json
 import re
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import generated, process, tagging
+from bench import generated, process, tasks, training
 from bench.conll import write_conll
 
 STEPS = 10
@@ -54,8 +53,8 @@ class Checks:
         options |= {"output_dir": tempfile.mkdtemp(dir=self.scratch)} | flags
         log = output_of(["env", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
         folder = Path(str(options["output_dir"]))
-        rows = json.loads((folder / "trainer_state.json").read_text("utf-8"))["log_history"]
-        results = json.loads((folder / "all_results.json").read_text("utf-8"))
+        rows = process.read_json(folder / "trainer_state.json")["log_history"]
+        results = process.read_json(folder / "all_results.json")
         return [*(row["loss"] for row in rows), results["eval_loss"]], folder, log
 
     def device_tests(self) -> str:
@@ -84,14 +83,15 @@ class Checks:
         if not model.exists():
             generated.write_bert(model, 768, 12)
         args = argparse.Namespace(quadriga=self.build / "quadriga", devices="cuda:0", crf=False)
-        args.precision, args.batch = precision, BENCH_BATCH
+        args.lora_r = None
+        args.task, args.precision, args.batch = tasks.TAGGING, precision, BENCH_BATCH
         options = {"model_name_or_path": model, "train_file": self.data, "max_steps": BENCH_STEPS}
         options |= {"save_strategy": "no", "logging_steps": 1}
-        commands = tagging.contestants(args)
+        commands = training.contestants(args)
         if not all(map(importlib.util.find_spec, ("transformers", "accelerate", "seqeval"))):
-            commands = {tagging.QUADRIGA: commands[tagging.QUADRIGA]}
-        runs = {n: tagging.measure([*c, *process.flags(options)]) for n, c in commands.items()}
-        ours = runs.pop(tagging.QUADRIGA).speed(5)
+            commands = {training.QUADRIGA: commands[training.QUADRIGA]}
+        runs = {n: training.measure([*c, *process.flags(options)]) for n, c in commands.items()}
+        ours = runs.pop(training.QUADRIGA).speed(5)
         ratios = [f"{ours / run.speed(5):.2f}x {name}" for name, run in runs.items()]
         return f"{ours:,.0f} tokens/s; {'; '.join(ratios) or 'the Trainer is not installed'}"
 

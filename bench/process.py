@@ -1,21 +1,28 @@
 """Starts Quadriga or a peer in a process of its own, and watches it from outside."""
 
 import argparse
+import json
 import os
 import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-WNUT = Path("../shared/data/wnut17")
 
 
 def existing_file(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"there is no file {text}; name another")
     return Path(text).resolve()
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected 1 or more, found {text}")
+    return int(text)
 
 
 def add_quadriga_options(parser: argparse.ArgumentParser) -> None:
@@ -27,22 +34,28 @@ def add_quadriga_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--crf", action="store_true", help="Quadriga's; the peers have no CRF")
 
 
-def quadriga_command(args: argparse.Namespace, batch: int) -> list[str]:
-    options = {"devices": args.devices, "crf": args.crf, "global_batch_size": batch}
-    options |= precision_flags(args)
-    return [str(args.quadriga), "train", "--task=token-classification", *flags(options)]
+def quadriga_command(args: argparse.Namespace, verb: str = "train") -> list[str]:
+    options = {"task": args.task, "devices": args.devices, **precision_flags(args)}
+    if verb == "train":
+        options["global_batch_size"] = args.batch
+    if args.crf:
+        options["crf"] = True
+    return [str(args.quadriga), verb, *flags(options)]
 
 
 def precision_flags(args: argparse.Namespace) -> dict[str, bool]:
     return {} if args.precision == "fp32" else {args.precision: True}
 
 
-def peer_command(name: str, args: argparse.Namespace, batch: int) -> list[str]:
+def peer_command(name: str, args: argparse.Namespace, verb: str = "train") -> list[str]:
+    """A peer does whatever it is given files for."""
     devices = args.devices.split(",")
-    if batch % len(devices) != 0:
-        sys.exit(f"error: the Trainer cannot divide a batch of {batch} among {args.devices}")
     on_cpu = devices[0] == "cpu"
-    options = {"use_cpu": on_cpu, "per_device_train_batch_size": batch // len(devices)}
+    options = {"task": args.task, "use_cpu": on_cpu}
+    if verb == "train":
+        if args.batch % len(devices) != 0:
+            sys.exit(f"error: the Trainer cannot divide a batch of {args.batch} among {devices}")
+        options["per_device_train_batch_size"] = args.batch // len(devices)
     words = ["-m", f"bench.peers.{name}", *flags(options | precision_flags(args))]
     environment = ["env", f"OMP_NUM_THREADS={max(len(os.sched_getaffinity(0)) // len(devices), 1)}"]
     if not on_cpu:
@@ -70,6 +83,14 @@ def run(command: Sequence[str], output: Path) -> int:
     if process.returncode != 0:
         sys.exit(f"{log}\nerror: status {process.returncode} from {shlex.join(command)}")
     return usage.ru_maxrss * 1024
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def conditions(args: argparse.Namespace) -> str:
+    return f"{args.precision}, {len(os.sched_getaffinity(0))} cores, on {args.devices}"
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import generated, process
+from bench import generated, process, tasks
 
 CHUNK = 10_000
 REPORTS = 5
@@ -36,6 +36,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=2000)
     parser.add_argument("--file", action="store_true", help="not a pipe; stops after 100 steps")
     process.add_quadriga_options(parser)
+    parser.set_defaults(task=tasks.TAGGING)
     args = parser.parse_args()
     steps = 100 if args.file else args.rows // args.batch
 
@@ -51,7 +52,7 @@ def main() -> None:
         settings |= {"labels": ",".join(generated.LABELS), "max_steps": steps if args.file else -1}
         settings |= {"logging_steps": max(steps // REPORTS, 1), "logging_first_step": True}
         settings |= {"save_strategy": "no", "output_dir": folder / "out"}
-        words = [*process.quadriga_command(args, args.batch), *process.flags(options | settings)]
+        words = [*process.quadriga_command(args), *process.flags(options | settings)]
 
         table = [["Rows trained", "Seconds", "Resident memory"]]
         start = time.monotonic()

@@ -1,12 +1,10 @@
-"""Times Quadriga and its peers, in turn, over one epoch of the same sentences.
+"""Times Quadriga and its peers, in turn, over one epoch of the same examples.
 
 On the CPU, all compute on the cores that this process may use (see taskset).
 """
 
 import argparse
-import json
 import math
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,15 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
-from bench import process
-from bench.conll import read_conll, write_conll
+from bench import process, tasks
+from bench.records import write_records
 
 QUADRIGA = "Quadriga"
 ALONE = "Quadriga, one worker"
 BASELINE = "Trainer, defaults"
 
-# Heads start at random and batches differ, so losses agree only to this share of the first loss.
-LOSS_TOLERANCE = 0.2
+# Batches differ, so losses agree only to this share of the first loss. A tagger's loss falls
+# steeply from a head that starts at random, and gets twice as much.
+LOSS_TOLERANCE = 0.1
 
 
 @dataclass
@@ -39,11 +38,14 @@ class Run:
     def late_loss(self) -> float:
         return fmean(self.losses[len(self.losses) // 2 :])
 
+    def fell(self) -> bool:
+        return self.late_loss() < self.losses[0]
+
 
 def measure(command: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         peak_bytes = process.run(command, Path(folder))
-        state = json.loads((Path(folder) / "trainer_state.json").read_text(encoding="utf-8"))
+        state = process.read_json(Path(folder) / "trainer_state.json")
     steps = [row for row in state["log_history"] if "loss" in row]
     return Run(
         losses=[row["loss"] for row in steps],
@@ -53,19 +55,23 @@ def measure(command: list[str]) -> Run:
     )
 
 
-def disagreements(runs: dict[str, Run], steps: int, crf: bool) -> Iterator[str]:
-    baseline = runs[BASELINE]
+def disagreements(runs: dict[str, Run], args: argparse.Namespace) -> Iterator[str]:
+    baseline, steps = runs[BASELINE], args.steps
+    tolerance = LOSS_TOLERANCE * baseline.losses[0] * (2 if args.task == tasks.TAGGING else 1)
+    expected = fmean(baseline.losses)  # only the whole epoch is of the same examples
+    # A model that already does its task may gain less than its batches differ.
+    must_fall = baseline.losses[0] - baseline.late_loss() > tolerance
     for name, run in runs.items():
         if len(run.losses) != steps:
             yield f"{name} logged {len(run.losses)} steps of {steps}"
         elif run.tokens[-1] != baseline.tokens[-1]:
             yield f"{name} saw {run.tokens[-1]} tokens, and the Trainer {baseline.tokens[-1]}"
-        elif not all(map(math.isfinite, run.losses)) or run.late_loss() >= run.losses[0]:
+        elif not all(map(math.isfinite, run.losses)) or (must_fall and not run.fell()):
             yield f"{name}: the loss did not fall: {run.losses}"
-        elif crf and name in (QUADRIGA, ALONE):
+        elif args.crf and name in (QUADRIGA, ALONE):
             continue  # a CRF's loss is by sentence, and has no peer
-        elif abs(run.late_loss() - baseline.late_loss()) > LOSS_TOLERANCE * baseline.losses[0]:
-            yield f"{name} ended at {run.late_loss():.3f}, far from {baseline.late_loss():.3f}"
+        elif abs((mean := fmean(run.losses)) - expected) > tolerance:
+            yield f"{name}: the epoch's mean loss is {mean:.3f}, far from {expected:.3f}"
 
 
 def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
@@ -77,7 +83,7 @@ def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
     }
     rows = [
         ["", "Real tokens/s", "Spread", "With warm-up", "Quadriga's speed"]
-        + ["Peak memory", "Quadriga's memory", "Late loss"]
+        + ["Peak memory", "Quadriga's memory", "First loss", "Late loss"]
     ]
     for name in runs:
         speed = median(speeds[name])
@@ -90,6 +96,7 @@ def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
                 f"{median(speeds[QUADRIGA]) / speed:.2f}x",
                 f"{peaks[name] / 1e9:.2f} GB",
                 f"{peaks[QUADRIGA] / peaks[name]:.2f}x",
+                f"{fmean(run.losses[0] for run in runs[name]):.3f}",
                 f"{fmean(run.late_loss() for run in runs[name]):.3f}",
             ]
         )
@@ -101,64 +108,60 @@ def report(repeats: list[dict[str, Run]], warmup: int, workers: int) -> None:
 
 
 def contestants(args: argparse.Namespace) -> dict[str, list[str]]:
-    ours = process.quadriga_command(args, args.batch)
-    trainer = process.peer_command("trainer", args, args.batch)
+    ours = process.quadriga_command(args)
+    trainer = process.peer_command("trainer", args)
     first, *others = args.devices.split(",")
     if others:
         return {QUADRIGA: ours, ALONE: [*ours, f"--devices={first}"], BASELINE: trainer}
     commands = {QUADRIGA: ours, BASELINE: trainer}
     commands["Trainer, grouped by length"] = [*trainer, "--train_sampling_strategy=group_by_length"]
-    if first == "cpu":
-        commands["PyTorch, padding-free"] = process.peer_command("padding_free", args, args.batch)
+    if first == "cpu" and args.task == tasks.TAGGING and not args.lora_r:
+        commands["PyTorch, padding-free"] = process.peer_command("padding_free", args)
     return commands
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--model", default="google-bert/bert-base-cased", help="name or full path")
-    parser.add_argument(
-        "--file", type=process.existing_file, default=f"{process.WNUT}/train.conll", help="CoNLL"
-    )
-    parser.add_argument("--batch", type=int, default=32, help="sentences a step")
+    parser = tasks.parser_for(__doc__, list(tasks.TASKS), ["train_file"])
     parser.add_argument("--steps", type=int, default=24, help="the epoch's length")
     parser.add_argument("--warmup", type=int, default=2, help="steps left out of the timing")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each")
-    process.add_quadriga_options(parser)
+    parser.add_argument("--repeats", type=process.positive, default=3, help="runs of each")
+    parser.add_argument("--only_defaults", action="store_true", help="leave out the tuned peers")
     args = parser.parse_args()
-    if args.batch < 1 or args.repeats < 1 or args.steps < 2 or not 0 <= args.warmup < args.steps:
-        parser.error("needs a batch, a repeat, two steps, and fewer warm-up steps than steps")
+    if args.steps < 2 or not 0 <= args.warmup < args.steps:
+        parser.error("needs two steps, and fewer warm-up steps than steps")
     return args
 
 
 def main() -> None:
     args = parse_arguments()
     count = args.steps * args.batch
-    sentences = read_conll(args.file)[:count]
-    if len(sentences) < count:
-        sys.exit(f"error: {args.file} has {len(sentences)} sentences, and {count} are needed")
+    records = tasks.some_records(args.task, args.train_file, count)
+    if len(records) < count:
+        sys.exit(f"error: {args.train_file} has {len(records)} examples, and {count} are needed")
     commands = contestants(args)
+    if args.only_defaults:
+        commands = {name: commands[name] for name in (QUADRIGA, BASELINE)}
 
     repeats = []
-    with tempfile.NamedTemporaryFile(suffix=".conll") as file:
-        write_conll(Path(file.name), sentences)
-        options = {"model_name_or_path": args.model, "train_file": file.name}
-        options |= {"max_steps": args.steps, "save_strategy": "no", "logging_steps": 1}
+    with tempfile.TemporaryDirectory() as scratch:
+        # The sides shuffle differently, so only a whole epoch gives them the same examples.
+        options = tasks.model_options(args) | tasks.training_options(args)
+        options["train_file"] = write_records(Path(scratch) / args.train_file.name, records)
+        options |= {"max_steps": args.steps, "logging_steps": 1}
         for repeat in range(1, args.repeats + 1):
             runs = {}
             for name, command in commands.items():
                 print(f"{repeat}/{args.repeats} {name}", file=sys.stderr)
                 runs[name] = measure([*command, *process.flags(options)])
-            if faults := list(disagreements(runs, args.steps, args.crf)):
+            if faults := list(disagreements(runs, args)):
                 sys.exit("\n  ".join(["error: the runs disagree, so none is timed", *faults]))
             repeats.append(runs)
 
     print(
-        f"\n{args.model}, {args.file.name}, {args.steps} steps of {args.batch} sentences "
-        f"({repeats[0][BASELINE].tokens[-1]:,} tokens), {args.precision}, "
-        f"{len(os.sched_getaffinity(0))} cores, on {args.devices}"
-        f"{' with a CRF' if args.crf else ''}\n"
+        f"\n{args.model}, {args.train_file.name}, {args.steps} steps of {args.batch} examples "
+        f"({repeats[0][BASELINE].tokens[-1]:,} tokens), {process.conditions(args)}"
+        f"{' with a CRF' if args.crf else ''}"
+        f"{f' with a LoRA of rank {args.lora_r}' if args.lora_r else ''}\n"
     )
     report(repeats, args.warmup, workers=len(args.devices.split(",")))
 

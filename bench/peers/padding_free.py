@@ -16,7 +16,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.utils.data import DataLoader
 
-from bench.peers.setup import Example, Setup
+from bench.peers.recipes import Example
+from bench.peers.setup import Setup
 
 
 def attention_by_sentence(
@@ -57,7 +58,7 @@ def main() -> None:
 
     with torch.no_grad():
         few = setup.train[:4]
-        padded = model(**transformers.DataCollatorForTokenClassification(setup.tokenizer)(few))
+        padded = model(**setup.recipe.collator()(few))
         transformers.AttentionInterface.register("by_sentence", attention_by_sentence)
         model.set_attn_implementation("by_sentence")
         torch.testing.assert_close(model(**pack(few, first_position)).loss, padded.loss)
