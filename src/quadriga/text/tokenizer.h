@@ -31,8 +31,14 @@ struct Encoding {
   std::vector<ByteRange> offsets;
 };
 
+// A model's input (`text` in Python), or what it learns to write (`text_target`).
+enum class Side : uint8_t { kSource, kTarget };
+
 struct EncodeOptions {
+  // The frame of the side's default language.
   bool add_special_tokens = true;
+  // Marian has a SentencePiece model for each side.
+  Side side = Side::kSource;
 };
 
 // The pipeline of a tokenizer.json. It never truncates or pads. Const members are thread-safe.
@@ -64,8 +70,24 @@ class Tokenizer {
   // vocabulary.
   std::string decode(std::span<const int32_t> ids, bool skip_special_tokens) const;
 
-  Frame frame() const;
+  // `language` is one of languages(), or empty for the side's default.
+  Frame frame(Side side = Side::kSource, const std::string& language = {}) const;
+  // Of the vocabulary or the added tokens.
+  std::optional<int32_t> token_id(std::string_view token) const;
   std::optional<int32_t> unknown_id() const;
+  std::optional<int32_t> end_id() const;
+  std::optional<int32_t> padding_id() const;
+
+  // The codes as src_lang takes them: en_XX, eng_Latn, en. Most tokenizers have none.
+  const std::vector<std::string>& languages() const;
+  // The one of languages() that `given` means: "en" is en_XX or eng_Latn. None or several are a
+  // UserError.
+  std::string resolve_language(std::string_view given) const;
+  // src_lang or tgt_lang of tokenizer_config.json, else the class's default, else empty.
+  std::string default_language(Side side) const;
+  // A code that is not one of languages() is a UserError.
+  int32_t language_id(const std::string& code) const;
+
   // The largest id + 1.
   int64_t vocab_size() const;
   // Whether AutoTokenizer needs add_prefix_space=True to agree with encode_words.
