@@ -32,7 +32,7 @@ function(quadriga_vector_kernels isa)
 endfunction()
 
 quadriga_layer(base nlohmann_json::nlohmann_json Threads::Threads PkgConfig::XXHASH yaml-cpp)
-quadriga_layer(text quadriga_base ICU::uc PkgConfig::PCRE2)
+quadriga_layer(text quadriga_base ICU::uc PkgConfig::PCRE2 PkgConfig::SENTENCEPIECE)
 quadriga_layer(formats quadriga_base ICU::uc)
 quadriga_layer(metrics quadriga_base)
 

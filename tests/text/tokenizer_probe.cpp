@@ -3,7 +3,9 @@
 // The request has "inputs", each a text, {"pair": [a, b]} or {"words": [...]}, and may have
 // "add_special_tokens", "threads", and "report": the names of what to print for each input, from
 // ids, type_ids, word_ids, offsets, decoded, decoded_plain and in_unicode_14 (of its first
-// character). Offsets are printed flat, and count characters, as Python does.
+// character). Offsets are printed flat, and count characters, as Python does. With "target" the
+// inputs are of that side; "language" chooses the frame; "decode" has lists of ids to decode, and
+// "resolve" names of languages.
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -86,15 +88,34 @@ Json run(const std::filesystem::path& folder, const Json& request) {
   auto start = Clock::now();
   const Tokenizer tokenizer = Tokenizer::load(folder);
   reply["load_seconds"] = seconds_since(start);
-  reply["before"] = tokenizer.frame().before;
-  reply["after"] = tokenizer.frame().after;
+  const Side side = request.value("target", false) ? Side::kTarget : Side::kSource;
+  const Tokenizer::Frame frame = tokenizer.frame(side, request.value("language", ""));
+  reply["before"] = frame.before;
+  reply["after"] = frame.after;
+  reply["end_id"] = tokenizer.end_id().value_or(-1);
+  reply["padding_id"] = tokenizer.padding_id().value_or(-1);
+  reply["default_language"] = tokenizer.default_language(side);
+  reply["languages"] = Json::object();
+  for (const std::string& code : tokenizer.languages())
+    reply["languages"][code] = tokenizer.language_id(code);
+  for (const std::string& name : request.value("resolve", std::vector<std::string>())) {
+    try {
+      reply["resolved"][name] = tokenizer.resolve_language(name);
+    } catch (const UserError& error) {
+      reply["resolved"][name] = error.what();
+    }
+  }
+  for (const auto& ids : request.value("decode", std::vector<std::vector<int32_t>>())) {
+    reply["texts"].push_back(
+        Json::array({tokenizer.decode(ids, false), tokenizer.decode(ids, true)}));
+  }
   reply["unknown_id"] = tokenizer.unknown_id().value_or(-1);
   reply["vocab_size"] = tokenizer.vocab_size();
   reply["needs_prefix_space"] = tokenizer.needs_prefix_space();
   reply["file_names"] = Tokenizer::file_names();
 
   const std::vector<Input> inputs(request.at("inputs").begin(), request.at("inputs").end());
-  const EncodeOptions options{request.value("add_special_tokens", true)};
+  const EncodeOptions options{request.value("add_special_tokens", true), side};
   std::vector<Encoding> encodings(inputs.size());
   start = Clock::now();
   for_each_index(inputs.size(), request.value("threads", usable_cores()),

@@ -12,15 +12,16 @@ namespace {
 
 using Tokens = std::vector<std::string>;
 
-// Closes up English punctuation and contractions.
-void clean_up(std::string& token) {
+void close_up(std::string& text, bool contract_do_not) {
   static const std::vector<std::pair<Pattern, std::string_view>> rules = {
       {Pattern(" ."), "."},     {Pattern(" ?"), "?"},           {Pattern(" !"), "!"},
       {Pattern(" ,"), ","},     {Pattern(" ' "), "'"},          {Pattern(" n't"), "n't"},
       {Pattern(" 'm"), "'m"},   {Pattern(" do not"), " don't"}, {Pattern(" 's"), "'s"},
       {Pattern(" 've"), "'ve"}, {Pattern(" 're"), "'re"}};
-  if (token.find_first_of(".?!,'") == std::string::npos && token.rfind(' ') == 0) return;
-  for (const auto& [pattern, replacement] : rules) token = pattern.replace(token, replacement);
+  if (text.find_first_of(".?!,'") == std::string::npos && text.rfind(' ') == 0) return;
+  for (const auto& [pattern, replacement] : rules) {
+    if (contract_do_not || replacement != " don't") text = pattern.replace(text, replacement);
+  }
 }
 
 Decoder make_wordpiece(const Spec& spec) {
@@ -29,7 +30,7 @@ Decoder make_wordpiece(const Spec& spec) {
       if (&token != &tokens.front()) {
         token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
       }
-      if (clean) clean_up(token);
+      if (clean) close_up(token, true);
     }
   };
 }
@@ -133,6 +134,8 @@ Decoder make_replace(const Spec& spec) {
 Decoder make_decoders(const Spec& spec) { return make_sequence(spec.at("decoders"), make_decoder); }
 
 }  // namespace
+
+void clean_up_spaces(std::string& text) { close_up(text, false); }
 
 Decoder make_decoder(const Spec& spec) {
   return make_component<Decoder>(spec, {

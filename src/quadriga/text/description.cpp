@@ -5,33 +5,17 @@
 #include "quadriga/base/json.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/text/characters.h"
 #include "quadriga/text/decoder.h"
+#include "quadriga/text/piece_conversion.h"
 #include "quadriga/text/post_processor.h"
 #include "quadriga/text/pre_tokenizer.h"
 #include "quadriga/text/tokenizer_classes.h"
+#include "quadriga/text/vocabulary_files.h"
 
 namespace quadriga::tokenization {
 namespace {
 
-// One token a line, numbered from 0.
-Json read_vocab_txt(const fs::path& path) {
-  const std::string content = read_file(path);
-  Json vocab = Json::object();
-  int32_t id = 0;
-  for (std::string_view rest = content; !rest.empty(); ++id) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (well_formed_length(line) != line.size()) {
-      throw UserError(cat(path.string(), ":", id + 1, ": not valid UTF-8"),
-                      "Correct the file, or restore it from where it came.");
-    }
-    vocab[std::string(line.substr(0, skip_backward(line, line.size(), is_space)))] = id;
-  }
-  Json file;
-  file["model"]["vocab"] = std::move(vocab);
-  return file;
-}
+constexpr const char* kGenericClass = "PreTrainedTokenizerFast";
 
 // Where a post-processor puts texts and special tokens, whichever those are.
 std::vector<Slot> layout(const Spec& spec) {
@@ -55,17 +39,18 @@ std::vector<std::string> overridden(const Spec& file, Json& sections) {
     if (written && written->contradicts(sections[name])) names.emplace_back(name);
   }
   const std::optional<Spec> written = file.find("post_processor");
-  if (written && layout(*written) != layout({file.place(), sections["post_processor"]})) {
+  if (written && sections.contains("post_processor") &&
+      layout(*written) != layout({file.place(), sections["post_processor"]})) {
     names.emplace_back("post_processor");
   }
   return names;
 }
 
 // The sections that the class builds, with the file's vocabulary moved into them.
-Spec rebuild(const std::string& class_name, Json sections, const Spec& file) {
-  const char* remedy =
-      "To run the file as written, set \"tokenizer_class\" to \"PreTrainedTokenizerFast\" in "
-      "tokenizer_config.json.";
+Spec rebuild(const std::string& class_name, const TokenizerClass& known, const Spec& file) {
+  const std::string remedy = cat("To run the file as written, set \"tokenizer_class\" to ",
+                                 quote(kGenericClass), " in tokenizer_config.json.");
+  Json sections = known.sections;
   const std::string type = subword_model_type(file.at("model"));
   const auto expected = sections["model"]["type"].get<std::string>();
   if (type != expected) {
@@ -74,50 +59,151 @@ Spec rebuild(const std::string& class_name, Json sections, const Spec& file) {
                     remedy);
   }
   if (const std::vector<std::string> changed = overridden(file, sections); !changed.empty()) {
-    log::warning(cat(file.place(), ": ", class_name, " overrides its ", join(changed),
-                     ", here as in AutoTokenizer. ", remedy));
+    const std::string fact = cat(file.place(), ": ", class_name, " overrides its ", join(changed),
+                                 ", here as in AutoTokenizer.");
+    if (known.overrides_published_files) {
+      log::info(fact);
+    } else {
+      log::warning(cat(fact, " ", remedy));
+    }
   }
   for (const char* key : {"vocab", "merges"}) sections["model"][key] = file.at("model").take(key);
+  if (!sections.contains("post_processor"))
+    sections["post_processor"] = file.take("post_processor");
   return {file.place(), std::move(sections)};
 }
 
-}  // namespace
+Description describe_stages(const std::string& class_name, const TokenizerConfig& config,
+                            const TokenizerClass& known, const Spec& stages,
+                            std::vector<AddedToken> added_tokens) {
+  const Spec& settings = config.settings();
+  // `transformers` holds that the clean-up would corrupt BPE's output.
+  const bool may_clean_up =
+      known.pieces || subword_model_type(stages.at("model")) != "BPE" ||
+      settings.flag("clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output",
+                    false);
+  const TokenRoles& roles = known.tokens.roles;
+  LanguageSettings languages = known.languages;
+  languages.adopt(added_tokens);
+  return {.class_name = class_name,
+          .model = stages.at("model"),
+          .pieces = known.pieces,
+          .normalizer = stages.find("normalizer"),
+          .pre_tokenizer = stages.find("pre_tokenizer"),
+          .post_processor = stages.find("post_processor"),
+          .decoder = stages.find("decoder"),
+          .added_tokens = std::move(added_tokens),
+          .unknown_token = config.token("unk_token", roles),
+          .end_token = config.token("eos_token", roles),
+          .padding_token = config.token("pad_token", roles),
+          .languages = std::move(languages),
+          .cleans_up_spaces = may_clean_up && settings.flag("clean_up_tokenization_spaces", false)};
+}
 
-Description describe(const fs::path& folder) {
-  const TokenizerConfig config(folder);
-  const bool has_json = fs::exists(folder / "tokenizer.json");
-  const fs::path path = folder / (has_json ? "tokenizer.json" : "vocab.txt");
-  std::string class_name = config.class_name();
-  if (class_name == "DistilBertTokenizer" || (class_name.empty() && !has_json)) {
-    class_name = "BertTokenizer";
+// Of a file's normalisers, a class keeps the character map alone.
+std::string character_map_of(const Spec& file) {
+  const std::optional<Spec> normalizer = file.find("normalizer");
+  if (!normalizer) return "";
+  const std::optional<Spec> list = normalizer->find("normalizers");
+  for (const Spec& stage : list ? list->items() : std::vector{*normalizer}) {
+    if (const auto map = stage.find("precompiled_charsmap")) return std::string(map->text());
   }
-  if (!has_json && (!fs::exists(path) || class_name != "BertTokenizer")) {
-    throw UserError(
-        cat(folder.string(), ": found no tokenizer.json, and ",
-            fs::exists(path) ? cat("vocab.txt is not enough for a ", class_name) : "no vocab.txt"),
-        "Write one with AutoTokenizer.from_pretrained(model).save_pretrained(folder), or name a "
-        "folder that has one.");
-  }
+  return "";
+}
 
-  const Spec file(path.string(), has_json ? read_json_object(path) : read_vocab_txt(path));
+Description from_tokenizer_json(const fs::path& path, const TokenizerConfig& config,
+                                const ClassEntry* entry) {
+  const Spec file(path.string(), read_json_object(path));
   // Tasks cut long texts into windows, and nothing is padded.
   file.skip({"truncation", "padding"});
   file.skip({"version", "added_tokens", "normalizer", "pre_tokenizer", "model", "post_processor",
              "decoder"});
   file.finish();
 
-  std::optional<TokenizerClass> known = find_class(class_name, config, file);
-  const TokenRoles defaults = known ? known->default_tokens : TokenRoles();
-  const Spec stages = known ? rebuild(class_name, std::move(known->sections), file) : file;
-  return {
-      .class_name = known ? class_name : "PreTrainedTokenizerFast",
-      .model = stages.at("model"),
-      .normalizer = stages.find("normalizer"),
-      .pre_tokenizer = stages.find("pre_tokenizer"),
-      .post_processor = stages.find("post_processor"),
-      .decoder = stages.find("decoder"),
-      .added_tokens = config.added_tokens(file.find("added_tokens"), known.has_value(), defaults),
-      .unknown_token = config.token("unk_token", defaults)};
+  TokenizerClass known = entry ? entry->make(config, character_map_of(file)) : TokenizerClass();
+  if (const std::optional<Spec> padding = file.find("padding"); padding && !entry) {
+    known.tokens.roles["pad_token"] = padding->text("pad_token", "");
+  }
+  const Spec stages = entry ? rebuild(entry->name, known, file) : file;
+  return describe_stages(
+      entry ? entry->name : kGenericClass, config, known, stages,
+      config.added_tokens(file.find("added_tokens"), entry != nullptr, known.tokens));
+}
+
+// vocab.json numbers the pieces, and the languages' tokens follow. Added tokens keep their ids.
+Json piece_vocabulary(const fs::path& path, const LanguageSettings& languages,
+                      const std::vector<AddedToken>& added_tokens) {
+  Json vocab = read_json_object(path);
+  size_t next = vocab.size();
+  for (const std::string& code : languages.codes) vocab[languages.token(code)] = next++;
+  for (const AddedToken& token : added_tokens) {
+    if (token.stated_id) vocab[token.content] = *token.stated_id;
+  }
+  return vocab;
+}
+
+// `entry` is null for the generic class, which has a SentencePiece model converted as it stands.
+Description from_vocabulary(const fs::path& path, const TokenizerConfig& config,
+                            const ClassEntry* entry) {
+  TokenizerClass known = path.extension() == ".model" ? convert_piece_file(path, config, entry)
+                                                      : entry->make(config, "");
+  std::vector<AddedToken> added = config.added_tokens(std::nullopt, true, known.tokens);
+  Json& model = known.sections["model"];
+  std::string place = path.string();
+  if (known.pieces) {
+    model = piece_vocabulary(path, known.languages, added);
+  } else if (path.filename() == "vocab.txt") {
+    model["vocab"] = read_vocab_txt(path);
+  } else if (path.filename() == "vocab.json") {
+    model["vocab"] = read_json_object(path);
+    model["merges"] = read_merges_txt(path.parent_path() / "merges.txt");
+    place += " and merges.txt";
+  } else if (known.marks_text_start) {
+    for (AddedToken& token : added) token.normalized = false;
+  }
+  if (!known.sections.contains("post_processor")) {
+    known.sections["post_processor"] = configured_templates(config, known.tokens.roles);
+  }
+  const Spec stages(place, std::move(known.sections));
+  return describe_stages(entry ? entry->name : kGenericClass, config, known, stages,
+                         std::move(added));
+}
+
+}  // namespace
+
+Description describe(const fs::path& folder) {
+  const TokenizerConfig config(folder);
+  const auto has = [&](const std::string& name) { return fs::exists(folder / name); };
+  std::string name = config.class_name();
+  if (name.empty() && !has("tokenizer.json") && has("vocab.txt")) name = "BertTokenizer";
+  const ClassEntry* entry = find_class(name);
+  if (has("tokenizer.json") && (!entry || entry->reads_tokenizer_json)) {
+    return from_tokenizer_json(folder / "tokenizer.json", config, entry);
+  }
+
+  const char* remedy =
+      "Write one with AutoTokenizer.from_pretrained(model).save_pretrained(folder), or name a "
+      "folder that has one.";
+  if (!entry) {
+    if ((name.empty() || name == "TokenizersBackend") && has("tokenizer.model")) {
+      return from_vocabulary(folder / "tokenizer.model", config, nullptr);
+    }
+    const std::string cause = name.empty() ? "no vocab.txt, tokenizer.model or \"tokenizer_class\" "
+                                             "that tells which other files to read"
+                              : has("vocab.txt") ? cat("vocab.txt is not enough for a ", name)
+                                                 : cat("a ", name, " needs it");
+    throw UserError(cat(folder.string(), ": found no tokenizer.json, and ", cause), remedy);
+  }
+  for (const std::string& file : entry->files) {
+    if (has(file)) continue;
+    if (entry->reads_tokenizer_json) {
+      throw UserError(cat(folder.string(), ": found no tokenizer.json, and no ", file), remedy);
+    }
+    throw UserError(
+        cat(folder.string(), ": found no ", file, "; a ", name, " needs ", join(entry->files)),
+        "Copy it from the model's repository.");
+  }
+  return from_vocabulary(folder / entry->files.front(), config, entry);
 }
 
 }  // namespace quadriga::tokenization

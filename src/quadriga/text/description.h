@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "quadriga/text/added_tokens.h"
+#include "quadriga/text/languages.h"
+#include "quadriga/text/piece_model.h"
 #include "quadriga/text/spec.h"
 
 namespace quadriga::tokenization {
@@ -14,12 +16,19 @@ namespace quadriga::tokenization {
 struct Description {
   std::string class_name;  // in transformers
   Spec model;
+  // If SentencePiece itself cuts and joins the text. `model` is then only {token: id, ...}.
+  std::optional<PieceSettings> pieces;
   std::optional<Spec> normalizer;
   std::optional<Spec> pre_tokenizer;
   std::optional<Spec> post_processor;
   std::optional<Spec> decoder;
   std::vector<AddedToken> added_tokens;
-  std::string unknown_token;  // as the configuration names it; may be empty
+  // As the configuration names them; they may be empty.
+  std::string unknown_token;
+  std::string end_token;
+  std::string padding_token;
+  LanguageSettings languages;
+  bool cleans_up_spaces = false;
 };
 
 Description describe(const std::filesystem::path& folder);

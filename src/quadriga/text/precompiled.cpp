@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "quadriga/text/base64.h"
 #include "quadriga/text/icu_status.h"
 #include "quadriga/text/normalizer.h"
 
@@ -13,26 +14,6 @@ namespace {
 
 // `tokenizers` looks up a grapheme cluster as a whole only if it has fewer bytes than this.
 constexpr uint32_t kClusterLimit = 6;
-
-std::string decode_base64(const Spec& spec) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string_view text = spec.text();
-  std::string bytes;
-  uint32_t bits = 0;
-  int bit_count = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos) spec.fail("not valid base64");
-    bits = bits << 6 | value;
-    bit_count += 6;
-    if (bit_count >= 8) {
-      bit_count -= 8;
-      bytes.push_back(static_cast<char>(bits >> bit_count));
-    }
-  }
-  return bytes;
-}
 
 // The ends of a text's grapheme clusters. ICU is asked only next to characters outside ASCII.
 class Clusters {

@@ -126,6 +126,8 @@ Spec Spec::at(std::string_view key) const {
   return *std::move(member);
 }
 
+bool Spec::mentions(std::string_view key) const { return value_->contains(key); }
+
 bool Spec::flag(std::string_view key, bool fallback) const {
   const std::optional<Spec> member = find(key);
   return member ? member->flag() : fallback;

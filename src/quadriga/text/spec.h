@@ -36,6 +36,8 @@ class Spec {
   // Members of an object. A null counts as absent.
   std::optional<Spec> find(std::string_view key) const;
   Spec at(std::string_view key) const;
+  // Whether the member is there, even as a null.
+  bool mentions(std::string_view key) const;
   bool flag(std::string_view key, bool fallback) const;
   std::string text(std::string_view key, std::string_view fallback) const;
 

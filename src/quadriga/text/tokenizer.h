@@ -11,6 +11,10 @@
 
 namespace quadriga {
 
+namespace tokenization {
+struct Pipeline;
+}
+
 // The bytes [begin, end) of a UTF-8 string. Both are on character boundaries.
 struct ByteRange {
   uint32_t begin = 0;
@@ -41,7 +45,7 @@ struct EncodeOptions {
   Side side = Side::kSource;
 };
 
-// The pipeline of a tokenizer.json. It never truncates or pads. Const members are thread-safe.
+// What AutoTokenizer makes of a folder. It never truncates or pads. Const members are thread-safe.
 // Text that is not UTF-8 is a UserError.
 class Tokenizer {
  public:
@@ -51,8 +55,8 @@ class Tokenizer {
     std::vector<int32_t> after;
   };
 
-  // From a model's folder, which holds tokenizer.json or vocab.txt. Its config.json, if there is
-  // one, tells which class AutoTokenizer would use.
+  // From a model's folder, which holds tokenizer.json or its class's own vocabulary files. Its
+  // config.json, if there is one, tells which class AutoTokenizer would use.
   static Tokenizer load(const std::filesystem::path& folder);
   // Every file of a model's folder that may belong to its tokenizer.
   static const std::vector<std::string>& file_names();
@@ -92,14 +96,14 @@ class Tokenizer {
   int64_t vocab_size() const;
   // Whether AutoTokenizer needs add_prefix_space=True to agree with encode_words.
   bool needs_prefix_space() const;
-  // The "tokenizer_class" with which AutoTokenizer runs these files so, beside any model.
+  // The "tokenizer_class" with which AutoTokenizer runs these files so, beside any model but a
+  // Mistral or Qwen2, whose type decides the class.
   const std::string& class_name() const;
 
  private:
-  struct Pipeline;
-  explicit Tokenizer(std::unique_ptr<const Pipeline> pipeline);
+  explicit Tokenizer(std::unique_ptr<const tokenization::Pipeline> pipeline);
 
-  std::unique_ptr<const Pipeline> pipeline_;
+  std::unique_ptr<const tokenization::Pipeline> pipeline_;
 };
 
 }  // namespace quadriga

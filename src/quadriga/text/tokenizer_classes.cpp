@@ -1,21 +1,14 @@
 #include "quadriga/text/tokenizer_classes.h"
 
+#include <algorithm>
+
+#include "quadriga/text/class_parts.h"
+#include "quadriga/text/piece_classes.h"
+
 namespace quadriga::tokenization {
 namespace {
 
-// `places` are special tokens, or "$A" and "$B". Those from `second` on have the type id 1.
-Json template_of(const std::vector<std::string>& places, size_t second = SIZE_MAX) {
-  Json slots = Json::array();
-  for (const std::string& place : places) {
-    const bool is_text = place == "$A" || place == "$B";
-    Json& slot = slots.emplace_back()[is_text ? "Sequence" : "SpecialToken"];
-    slot["id"] = is_text ? place.substr(1) : place;
-    slot["type_id"] = slots.size() > second ? 1 : 0;
-  }
-  return slots;
-}
-
-TokenizerClass bert_class(const TokenizerConfig& config) {
+TokenizerClass bert_class(const TokenizerConfig& config, const std::string& /*character_map*/) {
   const TokenRoles tokens = {{"unk_token", "[UNK]"},
                              {"sep_token", "[SEP]"},
                              {"pad_token", "[PAD]"},
@@ -26,7 +19,6 @@ TokenizerClass bert_class(const TokenizerConfig& config) {
     "pre_tokenizer": {"type": "BertPreTokenizer"},
     "model": {"type": "WordPiece", "continuing_subword_prefix": "##",
               "max_input_chars_per_word": 100},
-    "post_processor": {"type": "TemplateProcessing"},
     "decoder": {"type": "WordPiece"}})");
   const Spec& settings = config.settings();
   const bool lower = settings.flag("do_lower_case", true);
@@ -36,72 +28,91 @@ TokenizerClass bert_class(const TokenizerConfig& config) {
   sections["model"]["unk_token"] = config.token("unk_token", tokens);
   const std::string cls = config.token("cls_token", tokens);
   const std::string sep = config.token("sep_token", tokens);
-  sections["post_processor"]["single"] = template_of({cls, "$A", sep});
-  sections["post_processor"]["pair"] = template_of({cls, "$A", sep, "$B", sep}, 3);
-  return {tokens, std::move(sections)};
+  sections["post_processor"] = templates({cls, "$A", sep}, {cls, "$A", sep, "$B", sep}, 3);
+  return {.tokens = {tokens}, .sections = std::move(sections)};
 }
 
-TokenRoles roberta_tokens() {
-  return {{"bos_token", "<s>"},    {"eos_token", "</s>"},  {"unk_token", "<unk>"},
-          {"sep_token", "</s>"},   {"pad_token", "<pad>"}, {"cls_token", "<s>"},
-          {"mask_token", "<mask>"}};
-}
-
-Json roberta_templates(const TokenizerConfig& config, const char* start_role,
-                       const char* end_role) {
-  const std::string start = config.token(start_role, roberta_tokens());
-  const std::string end = config.token(end_role, roberta_tokens());
-  return {{"type", "TemplateProcessing"},
-          {"single", template_of({start, "$A", end})},
-          {"pair", template_of({start, "$A", end, end, "$B", end})}};
-}
-
-TokenizerClass roberta_class(const TokenizerConfig& config) {
-  const Json byte_level = {{"type", "ByteLevel"},
-                           {"add_prefix_space", config.settings().flag("add_prefix_space", false)},
-                           {"trim_offsets", config.settings().flag("trim_offsets", true)}};
+Json byte_level_sections(const TokenizerConfig& config) {
   Json sections = Json::parse(R"({
+    "pre_tokenizer": {"type": "ByteLevel"},
     "model": {"type": "BPE", "dropout": 0, "continuing_subword_prefix": "",
               "end_of_word_suffix": "", "fuse_unk": false, "byte_fallback": false,
               "ignore_merges": false},
-    "post_processor": {"type": "Sequence"},
     "decoder": {"type": "ByteLevel"}})");
-  sections["pre_tokenizer"] = byte_level;
-  sections["post_processor"]["processors"] =
-      Json::array({byte_level, roberta_templates(config, "cls_token", "sep_token")});
-  return {roberta_tokens(), std::move(sections)};
+  sections["pre_tokenizer"]["add_prefix_space"] = config.settings().flag("add_prefix_space", false);
+  return sections;
 }
 
-// Of the file's normalisers, the class keeps the character map alone.
-TokenizerClass xlm_roberta_class(const TokenizerConfig& config,
-                                 const std::optional<Spec>& normalizer) {
-  Json sections = Json::parse(R"({
-    "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}]},
-    "model": {"type": "Unigram", "unk_id": 3, "byte_fallback": false},
-    "decoder": {"type": "Metaspace", "replacement": "\u2581"}})");
-  sections["decoder"]["add_prefix_space"] = config.settings().flag("add_prefix_space", true);
-  sections["pre_tokenizer"]["pretokenizers"].push_back(sections["decoder"]);
-  sections["post_processor"] = roberta_templates(config, "bos_token", "eos_token");
-  if (normalizer) {
-    const std::optional<Spec> list = normalizer->find("normalizers");
-    for (const Spec& stage : list ? list->items() : std::vector{*normalizer}) {
-      if (const std::optional<Spec> map = stage.find("precompiled_charsmap")) {
-        sections["normalizer"] = {{"type", "Precompiled"}, {"precompiled_charsmap", map->text()}};
-        break;
-      }
-    }
-  }
-  return {roberta_tokens(), std::move(sections)};
+TokenizerClass roberta_class(const TokenizerConfig& config, const std::string& /*character_map*/) {
+  Json sections = byte_level_sections(config);
+  sections["pre_tokenizer"]["trim_offsets"] = config.settings().flag("trim_offsets", true);
+  const Json stages =
+      Json::array({sections["pre_tokenizer"], roberta_templates(config, "cls_token", "sep_token")});
+  sections["post_processor"] = {{"type", "Sequence"}, {"processors", stages}};
+  return {.tokens = {fairseq_tokens()}, .sections = std::move(sections)};
+}
+
+constexpr const char* kEndOfText = "<|endoftext|>";
+
+TokenizerClass gpt2_class(const TokenizerConfig& config, const std::string& /*character_map*/) {
+  const TokenRoles roles = {
+      {"bos_token", kEndOfText}, {"eos_token", kEndOfText}, {"unk_token", kEndOfText}};
+  return {.tokens = {roles}, .sections = byte_level_sections(config)};
+}
+
+TokenizerClass qwen2_class(const TokenizerConfig& config, const std::string& /*character_map*/) {
+  constexpr const char* kWords =
+      R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*)"
+      R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
+  const Json split = {{"type", "Split"},
+                      {"pattern", {{"Regex", kWords}}},
+                      {"behavior", "Isolated"},
+                      {"invert", false}};
+  Json sections = byte_level_sections(config);
+  sections["normalizer"]["type"] = "NFC";
+  sections["pre_tokenizer"]["use_regex"] = false;
+  const Json stages = Json::array({split, sections["pre_tokenizer"]});
+  sections["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", stages}};
+  const TokenRoles roles = {
+      {"eos_token", kEndOfText}, {"unk_token", kEndOfText}, {"pad_token", kEndOfText}};
+  return {.tokens = {.roles = roles, .specials = ClassTokens::Specials::kReset},
+          .sections = std::move(sections)};
 }
 
 }  // namespace
 
-std::optional<TokenizerClass> find_class(const std::string& name, const TokenizerConfig& config,
-                                         const Spec& file) {
-  if (name == "BertTokenizer") return bert_class(config);
-  if (name == "RobertaTokenizer") return roberta_class(config);
-  if (name == "XLMRobertaTokenizer") return xlm_roberta_class(config, file.find("normalizer"));
-  return std::nullopt;
+const ClassEntry* find_class(const std::string& name) {
+  static const std::vector<ClassEntry> classes = {
+      {"BertTokenizer", bert_class, {"vocab.txt"}},
+      {"GPT2Tokenizer", gpt2_class, {"vocab.json", "merges.txt"}},
+      {"LlamaTokenizer", llama_class, {"tokenizer.model"}},
+      {"M2M100Tokenizer", m2m100_class, {"vocab.json", "sentencepiece.bpe.model"}, false},
+      {"MarianTokenizer", marian_class, {"vocab.json", "source.spm", "target.spm"}, false},
+      {"MBart50Tokenizer", mbart50_class, {"sentencepiece.bpe.model"}},
+      {"MBartTokenizer", mbart_class, {"sentencepiece.bpe.model"}},
+      {"NllbTokenizer", nllb_class, {"sentencepiece.bpe.model"}},
+      {"Qwen2Tokenizer", qwen2_class, {"vocab.json", "merges.txt"}},
+      {"RobertaTokenizer", roberta_class, {"vocab.json", "merges.txt"}},
+      {"T5Tokenizer", t5_class, {"spiece.model"}},
+      {"XLMRobertaTokenizer", xlm_roberta_class, {"sentencepiece.bpe.model"}},
+  };
+  const auto found = std::ranges::find(classes, name, &ClassEntry::name);
+  return found == classes.end() ? nullptr : &*found;
+}
+
+Json configured_templates(const TokenizerConfig& config, const TokenRoles& roles) {
+  const auto framed = [&](const char* text) {
+    std::vector<std::string> places = {config.token("bos_token", roles), text,
+                                       config.token("eos_token", roles)};
+    if (!config.settings().flag("add_bos_token", false)) places.front().clear();
+    if (!config.settings().flag("add_eos_token", false)) places.back().clear();
+    std::erase(places, "");
+    return places;
+  };
+  const std::vector<std::string> single = framed("$A");
+  std::vector<std::string> pair = single;
+  std::ranges::move(framed("$B"), std::back_inserter(pair));
+  return templates(single, pair, single.size());
 }
 
 }  // namespace quadriga::tokenization

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <set>
 
+#include "quadriga/base/files.h"
 #include "quadriga/base/json.h"
 #include "quadriga/base/strings.h"
 
@@ -47,43 +48,92 @@ int32_t read_id(std::string_view key, const Spec& entry) {
 }  // namespace
 
 TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
-    : settings_(read_optional(folder / "tokenizer_config.json")),
+    : folder_(folder),
+      settings_(read_optional(folder / "tokenizer_config.json")),
       model_(read_optional(folder / "config.json")),
       special_map_(read_optional(folder / "special_tokens_map.json")),
       added_(read_optional(folder / "added_tokens.json")) {
-  if (settings_.flag("split_special_tokens", false)) settings_.refuse("split_special_tokens");
+  for (const char* key : {"split_special_tokens", "fix_mistral_regex"}) {
+    if (settings_.flag(key, false)) settings_.refuse(key);
+  }
 }
 
 std::string TokenizerConfig::class_name() const {
   static const std::map<std::string, std::string> by_model_type = {
-      {"bert", "BertTokenizer"},
-      {"distilbert", "BertTokenizer"},
-      {"roberta", "RobertaTokenizer"},
-      {"xlm-roberta", "XLMRobertaTokenizer"}};
-  const auto implied = by_model_type.find(model_.text("model_type", ""));
-  const std::string name = settings_.text(
-      "tokenizer_class",
-      model_.text("tokenizer_class", implied == by_model_type.end() ? "" : implied->second));
-  return name.ends_with("Fast") ? name.substr(0, name.rfind("Fast")) : name;
+      {"bart", "RobertaTokenizer"},    {"bert", "BertTokenizer"},
+      {"distilbert", "BertTokenizer"}, {"gpt2", "GPT2Tokenizer"},
+      {"m2m_100", "M2M100Tokenizer"},  {"marian", "MarianTokenizer"},
+      {"mbart", "MBartTokenizer"},     {"mistral", "TokenizersBackend"},
+      {"mt5", "T5Tokenizer"},          {"qwen2", "Qwen2Tokenizer"},
+      {"qwen3", "Qwen2Tokenizer"},     {"roberta", "RobertaTokenizer"},
+      {"t5", "T5Tokenizer"},           {"xlm-roberta", "XLMRobertaTokenizer"}};
+  const std::string type = model_.text("model_type", "");
+  std::string name = by_model_type.contains(type) ? by_model_type.at(type) : "";
+  // For these two, AutoTokenizer disregards the class that the files name.
+  if (type == "mistral" || type == "qwen2") return name;
+
+  name = settings_.text("tokenizer_class", model_.text("tokenizer_class", name));
+  if (name.ends_with("Fast")) name.resize(name.rfind("Fast"));
+  if (name == "DistilBertTokenizer") return "BertTokenizer";
+  if (name == "BartTokenizer") return "RobertaTokenizer";
+  // Checkpoints with a byte-level vocabulary often claim this class, which could not run it.
+  const fs::path file = folder_ / "tokenizer.json";
+  const bool mislabelled = name == "LlamaTokenizer" && fs::exists(file) &&
+                           read_file(file).find(R"("ByteLevel")") != std::string::npos;
+  return mislabelled || name == "PreTrainedTokenizer" ? "TokenizersBackend" : name;
 }
 
 // special_tokens_map.json has the last word, unless tokenizer_config.json lists the added tokens.
-std::optional<Spec> TokenizerConfig::special(std::string_view key) const {
-  const bool mapped = !settings_.find("added_tokens_decoder") && special_map_.find(key);
-  return (mapped ? special_map_ : settings_).find(key);
+const Spec& TokenizerConfig::source_of(std::string_view key) const {
+  const bool mapped = !settings_.find("added_tokens_decoder") && special_map_.mentions(key);
+  return mapped ? special_map_ : settings_;
 }
 
 std::string TokenizerConfig::token(const std::string& role, const TokenRoles& defaults) const {
-  if (const std::optional<Spec> given = special(role)) return read_token(*given, true).content;
-  return defaults.contains(role) ? defaults.at(role) : "";
+  const Spec& source = source_of(role);
+  if (const std::optional<Spec> given = source.find(role)) return read_token(*given, true).content;
+  return defaults.contains(role) && !source.mentions(role) ? defaults.at(role) : "";
 }
 
-std::vector<AddedToken> TokenizerConfig::special_tokens(const TokenRoles& defaults) const {
+std::vector<AddedToken> TokenizerConfig::extra_tokens(const ClassTokens& of_class) const {
+  constexpr std::string_view kExtra = "extra_special_tokens";
+  constexpr std::string_view kOlder = "additional_special_tokens";
   std::vector<AddedToken> tokens;
-  for (const char* role : kRoles) {
-    const std::optional<Spec> given = special(role);
-    tokens.push_back(given ? read_token(*given, true)
-                           : AddedToken{.content = token(role, defaults), .special = true});
+  const auto add = [&](const std::optional<Spec>& list) {
+    if (!list) return;
+    if (list->is_list()) {
+      for (const Spec& item : list->items()) tokens.push_back(read_token(item, true));
+    } else {
+      for (const auto& [role, item] : list->members()) tokens.push_back(read_token(item, true));
+    }
+  };
+  const std::optional<Spec> extra = source_of(kExtra).find(kExtra);
+  add(extra);
+  if (tokens.empty() || !extra->is_list()) add(settings_.find(kOlder));
+  // Even an empty list, or a null, displaces every other.
+  if (settings_.mentions(kOlder) || (extra ? extra->is_list() : settings_.mentions(kExtra))) {
+    return tokens;
+  }
+  if (of_class.pieces) {
+    tokens.insert(tokens.end(), of_class.pieces->begin(), of_class.pieces->end());
+  } else {
+    add(source_of(kOlder).find(kOlder));
+  }
+  for (const std::string& name : of_class.extra)
+    tokens.push_back({.content = name, .special = true});
+  return tokens;
+}
+
+std::vector<AddedToken> TokenizerConfig::special_tokens(const ClassTokens& of_class) const {
+  std::vector<AddedToken> tokens;
+  for (const std::string role : kRoles) {
+    const std::optional<Spec> given = source_of(role).find(role);
+    if (given && !given->is_text()) {
+      tokens.push_back(read_token(*given, true));
+    } else {
+      tokens.push_back(role == "mask_token" ? of_class.mask : AddedToken{.special = true});
+      tokens.back().content = token(role, of_class.roles);
+    }
   }
   // A model may have roles of its own, such as "image_token".
   for (const auto& [key, value] : settings_.members()) {
@@ -91,22 +141,17 @@ std::vector<AddedToken> TokenizerConfig::special_tokens(const TokenRoles& defaul
       tokens.push_back(read_token(value, true));
     }
   }
-  for (const char* key : {"extra_special_tokens", "additional_special_tokens"}) {
-    const std::optional<Spec> extra = special(key);
-    if (!extra) continue;
-    if (extra->is_list()) {
-      for (const Spec& item : extra->items()) tokens.push_back(read_token(item, true));
-    } else {
-      for (const auto& [role, item] : extra->members()) tokens.push_back(read_token(item, true));
-    }
-  }
+  std::ranges::move(extra_tokens(of_class), std::back_inserter(tokens));
   return tokens;
 }
 
 std::vector<AddedToken> TokenizerConfig::added_tokens(const std::optional<Spec>& in_file,
                                                       bool rebuilt,
-                                                      const TokenRoles& defaults) const {
-  const std::vector<AddedToken> specials = special_tokens(defaults);
+                                                      const ClassTokens& of_class) const {
+  const std::vector<AddedToken> specials = special_tokens(of_class);
+  const auto is_named = [&](std::string_view content) {
+    return std::ranges::count(specials, content, &AddedToken::content) > 0;
+  };
   std::vector<AddedToken> from_file;
   if (in_file) {
     for (const Spec& item : in_file->items()) from_file.push_back(read_token(item, false));
@@ -119,7 +164,7 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::optional<Spec>&
     }
   } else {
     for (const auto& [content, id] : added_.members()) {
-      const bool special = std::ranges::count(specials, content, &AddedToken::content) > 0;
+      const bool special = is_named(content);
       by_id[id.id()] = {
           .content = std::string(content), .special = special, .normalized = !special};
     }
@@ -132,14 +177,20 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::optional<Spec>&
   for (auto& [id, listed] : by_id) {
     listed.stated_id = id;
     listed.special |= std::ranges::any_of(kRoles, [&, &own = listed](const char* role) {
-      return token(role, defaults) == own.content;
+      return token(role, of_class.roles) == own.content;
     });
+    if (of_class.specials == ClassTokens::Specials::kNamedOnly)
+      listed.special = is_named(listed.content);
     tokens.push_back(std::move(listed));
   }
   std::set<std::string> present;
   for (const AddedToken& listed : tokens) present.insert(listed.content);
   for (const AddedToken& special : specials) {
-    if (present.insert(special.content).second) tokens.push_back(special);
+    if (of_class.specials == ClassTokens::Specials::kReset) {
+      tokens.push_back({.content = special.content, .special = true});
+    } else if (present.insert(special.content).second) {
+      tokens.push_back(special);
+    }
   }
   return tokens;
 }

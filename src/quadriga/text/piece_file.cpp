@@ -1,0 +1,138 @@
+#include "quadriga/text/piece_file.h"
+
+#include <protozero/pbf_reader.hpp>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/files.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/text/utf8.h"
+
+namespace quadriga::tokenization {
+namespace {
+
+using Message = protozero::pbf_reader;
+using Wire = protozero::pbf_wire_type;
+
+// The field numbers are those of sentencepiece_model.proto.
+constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
+constexpr uint32_t real(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
+constexpr uint32_t bytes(uint32_t field) {
+  return protozero::tag_and_type(field, Wire::length_delimited);
+}
+
+PieceFile::Piece read_piece(Message message) {
+  PieceFile::Piece piece;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes(1):
+        piece.text = message.get_string();
+        break;
+      case real(2):
+        piece.score = message.get_float();
+        break;
+      case number(3):
+        piece.type = message.get_int32();
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return piece;
+}
+
+void read_trainer(Message message, PieceFile& file) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case number(3):
+        file.unigram = message.get_int32() == 1;
+        break;
+      case number(35):
+        file.byte_fallback = message.get_int32() != 0;
+        break;
+      case number(40):
+        file.unknown_id = message.get_int32();
+        break;
+      case number(41):
+        file.start_id = message.get_int32();
+        break;
+      case number(42):
+        file.end_id = message.get_int32();
+        break;
+      case bytes(45):
+        file.unknown_piece = message.get_string();
+        break;
+      case bytes(46):
+        file.start_piece = message.get_string();
+        break;
+      case bytes(47):
+        file.end_piece = message.get_string();
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+void read_normalizer(Message message, PieceFile& file) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes(2):
+        file.character_map = message.get_string();
+        break;
+      case number(3):
+        file.adds_prefix = message.get_int32() != 0;
+        break;
+      case number(4):
+        file.squeezes_spaces = message.get_int32() != 0;
+        break;
+      case number(5):
+        file.marks_spaces = message.get_int32() != 0;
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+}  // namespace
+
+PieceFile read_piece_file(const fs::path& path) {
+  const std::string content = read_file(path);
+  PieceFile file;
+  try {
+    for (Message message(content); message.next();) {
+      switch (message.tag_and_type()) {
+        case bytes(1):
+          file.pieces.push_back(read_piece(message.get_message()));
+          break;
+        case bytes(2):
+          read_trainer(message.get_message(), file);
+          break;
+        case bytes(3):
+          read_normalizer(message.get_message(), file);
+          break;
+        default:
+          message.skip();
+      }
+    }
+  } catch (const protozero::exception&) {
+    refuse_piece_file(path, "it is cut short, or in another format");
+  }
+  if (file.pieces.size() < 3) refuse_piece_file(path, "it has fewer than 3 pieces");
+  const auto check = [&](const std::string& text) {
+    if (text.empty() || well_formed_length(text) < text.size()) {
+      refuse_piece_file(path, "a piece is empty or not UTF-8");
+    }
+  };
+  for (const PieceFile::Piece& piece : file.pieces) check(piece.text);
+  for (const std::string& text : {file.unknown_piece, file.start_piece, file.end_piece})
+    check(text);
+  return file;
+}
+
+void refuse_piece_file(const fs::path& path, const std::string& cause) {
+  throw UserError(cat(path.string(), ": not a SentencePiece model: ", cause),
+                  "Restore it from where it came. A tiktoken file is read only as tokenizer.json.");
+}
+
+}  // namespace quadriga::tokenization
