@@ -16,11 +16,11 @@ from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as
 def piece_model(seed=7, **options):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(generated_texts(1500, seed)),
+        sentence_iterator=iter(generated_texts(600, seed)),
         model_writer=model,
-        vocab_size=1500,
+        vocab_size=3000,
         hard_vocab_limit=False,
-        character_coverage=0.85,
+        character_coverage=0.98,
         num_threads=1,
         minloglevel=2,
         **options,
@@ -64,7 +64,7 @@ def nllb(**settings):
 
 def m2m100(**settings):
     model = piece_model(model_type="bpe")
-    codes = M2M_CODES[settings.get("language_codes", "m2m100")]
+    codes = M2M_CODES.get(settings.get("language_codes"), M2M_CODES["m2m100"])
     return files("m2m_100", None, settings) | {
         "sentencepiece.bpe.model": model,
         "vocab.json": numbered(["<s>", "<pad>", "</s>", "<unk>"], model),

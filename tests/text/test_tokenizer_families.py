@@ -35,7 +35,7 @@ def assert_as_auto_tokenizer(probe, folder):
     sequences = ids + [rng.choices(range(len(auto)), k=6) for _ in range(100)]
     reply = probe.run(folder, TEXTS, report=["ids", "offsets"], decode=sequences)
     assert_equal(TEXTS, reply["ids"], ids)
-    texts = [[auto.decode(each, skip) for skip in (False, True)] for each in sequences]
+    texts = [[auto.decode(each, skip_special_tokens=skip) for skip in (False, True)] for each in sequences]
     assert_equal(sequences, reply["texts"], texts)
     assert reply["before"] + reply["after"] == auto("")["input_ids"]
     assert reply["vocab_size"] == len(auto)
