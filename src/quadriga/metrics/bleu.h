@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "quadriga/metrics/overlap.h"
+
+namespace quadriga {
+
+// Corpus BLEU as sacreBLEU gives it by default: 13a tokens, case kept, exponential smoothing.
+class Bleu {
+ public:
+  // Chinese (zh, zh_CN, zho_Hans, ...) takes sacreBLEU's `zh` tokens. Japanese and Korean take its
+  // `char` tokens, since its own choice for them needs MeCab and a dictionary.
+  explicit Bleu(std::string_view target_language = {});
+
+  void add(std::string_view output, std::string_view reference);
+  void merge(const Bleu& other);
+
+  // From 0 to 100.
+  double score() const;
+
+ private:
+  std::u32string (*spaced_)(std::u32string);  // sets the tokens apart
+  std::array<Overlap, 4> orders_;
+};
+
+}  // namespace quadriga
