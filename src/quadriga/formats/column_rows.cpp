@@ -32,7 +32,7 @@ void split_cells(std::string_view line, Separator separator, std::vector<std::st
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
-const Row* RowReader::next() {
+const ColumnRow* ColumnReader::next() {
   row_.after_blank = false;
   while (const auto line = lines_.next()) {
     if (is_blank(*line)) {

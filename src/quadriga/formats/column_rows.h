@@ -14,7 +14,7 @@ enum class Separator : uint8_t { kTabs, kSpaces };
 Separator find_separator(const Input& input);
 
 // A line of a column file that is not blank. Its views last until the next row is read.
-struct Row {
+struct ColumnRow {
   // The text of a column, which is empty past the row's end.
   std::string_view cell(size_t column) const {
     return column < cells.size() ? cells[column] : std::string_view();
@@ -30,17 +30,17 @@ struct Row {
 };
 
 // Streams the rows of a column file. Quotes mean nothing: `"` is a word like any other.
-class RowReader {
+class ColumnReader {
  public:
-  RowReader(const Input& input, Separator separator) : lines_(input), separator_(separator) {}
+  ColumnReader(const Input& input, Separator separator) : lines_(input), separator_(separator) {}
 
   // Null at the end of the file.
-  const Row* next();
+  const ColumnRow* next();
 
  private:
   LineReader lines_;
   Separator separator_;
-  Row row_;
+  ColumnRow row_;
 };
 
 // Each tab ends a cell; with Separator::kSpaces, each run of spaces and tabs does.

@@ -16,7 +16,7 @@ const std::vector<std::string>& conllu_names() {
 }
 
 // The names that a CoNLL-U Plus comment declares, if this is that comment.
-std::vector<std::string> declared_names(const Row& row) {
+std::vector<std::string> declared_names(const ColumnRow& row) {
   std::vector<std::string_view> parts;
   split_cells(row.text, Separator::kSpaces, parts);
   if (parts.size() < 4 || parts[1] != "global.columns" || parts[2] != "=") return {};
@@ -74,8 +74,8 @@ ColumnSurvey::ColumnSurvey(const Input& input, const TaggedFormat& format)
     : path(input.path()), separator(find_separator(input)) {
   std::map<size_t, int64_t> widths;
   std::vector<std::string> previous;  // the sentence's previous row
-  RowReader reader(input.preview(), separator);
-  while (const Row* row = reader.next()) {
+  ColumnReader reader(input.preview(), separator);
+  while (const ColumnRow* row = reader.next()) {
     if (row->after_blank || row->is_document_marker()) previous.clear();
     if (row->is_document_marker()) continue;
     if (row->starts_with_hash() && (row->cells.size() != 2 || !is_span_tag(row->cells[1]))) {

@@ -32,7 +32,7 @@ class ColumnParser final : public SentenceParser {
   }
 
   std::optional<Sentence> next() override {
-    while (const Row* row = rows_.next()) {
+    while (const ColumnRow* row = rows_.next()) {
       if (std::optional<Sentence> finished = add(*row)) return finished;
     }
     return std::exchange(open_, std::nullopt);
@@ -45,7 +45,7 @@ class ColumnParser final : public SentenceParser {
 
  private:
   // Returns the sentence before, if `row` starts another.
-  std::optional<Sentence> add(const Row& row) {
+  std::optional<Sentence> add(const ColumnRow& row) {
     if (row.after_blank || row.is_document_marker()) in_sentence_ = false;
     if (const char* reason = reason_to_skip(row)) {
       ++skipped[reason];
@@ -67,7 +67,7 @@ class ColumnParser final : public SentenceParser {
     return finished;
   }
 
-  const char* reason_to_skip(const Row& row) const {
+  const char* reason_to_skip(const ColumnRow& row) const {
     if (row.is_document_marker()) return "document marker";
     if (std::ranges::equal(row.cells, survey_.header)) return "header row";
     if (row.starts_with_hash() && is_comment(row)) return "comment";
@@ -82,7 +82,7 @@ class ColumnParser final : public SentenceParser {
   }
 
   // Tells `# a note` from the words of `#tea O` and `# SYM`.
-  bool is_comment(const Row& row) const {
+  bool is_comment(const ColumnRow& row) const {
     // Past the first column, a word's hash cannot start the line. Only the tag # can.
     if (choice_.words > 0) {
       return choice_.tags != 0 || survey_.holds_span_tags(0) || row.cells.size() != survey_.width;
@@ -105,7 +105,7 @@ class ColumnParser final : public SentenceParser {
     return !tabs && like_prose && (first == "#" || !in_sentence_);
   }
 
-  void check(const Row& row) const {
+  void check(const ColumnRow& row) const {
     const bool has_word = !row.cell(choice_.words).empty();
     if (!has_word || (choice_.tags && row.cell(*choice_.tags).empty())) {
       refuse(row, choice_.tags ? "a word and a tag" : "a word",
@@ -121,7 +121,7 @@ class ColumnParser final : public SentenceParser {
 
   // Whether a row of unusual width has its word and tag in the usual places. With spaces between
   // columns there is no telling, since a word that holds a space shifts the rest.
-  bool differs_only_after_tag(const Row& row) const {
+  bool differs_only_after_tag(const ColumnRow& row) const {
     if (survey_.separator != Separator::kTabs) return false;
     if (!choice_.tags) return true;
     const size_t tags = *choice_.tags;
@@ -129,7 +129,8 @@ class ColumnParser final : public SentenceParser {
     return tags + 1 < std::max(survey_.width, survey_.names.size());
   }
 
-  [[noreturn]] void refuse(const Row& row, std::string_view expected, const char* remedy) const {
+  [[noreturn]] void refuse(const ColumnRow& row, std::string_view expected,
+                           const char* remedy) const {
     const bool alone =
         row.cells.size() != survey_.width && survey_.rows_of_width + 1 >= survey_.rows;
     const bool lacks_tabs = survey_.separator == Separator::kTabs && row.cells.size() == 1 &&
@@ -140,7 +141,7 @@ class ColumnParser final : public SentenceParser {
                         lacks_tabs ? ", divided by tabs. " : ". ", remedy));
   }
 
-  bool numbering_restarts(const Row& row) {
+  bool numbering_restarts(const ColumnRow& row) {
     bool restarts = false;
     for (size_t i = 0; i < sentence_ids_.size(); ++i) {
       const std::string_view id = row.cell(sentence_ids_[i]);
@@ -155,7 +156,7 @@ class ColumnParser final : public SentenceParser {
     return restarts;
   }
 
-  RowReader rows_;
+  ColumnReader rows_;
   ColumnSurvey survey_;
   ColumnChoice choice_;
   bool indexed_;  // the first column numbers the words, as in CoNLL-U
