@@ -11,5 +11,6 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 set_property(TARGET PkgConfig::SENTENCEPIECE APPEND PROPERTY
   INTERFACE_INCLUDE_DIRECTORIES ${PROTOZERO_INCLUDE_DIR})
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_library(CSV_LIBRARY csv REQUIRED)
 # LibTorch holds Gloo's code, but not the Gloo headers that its own headers include.
 find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config python3-venv ca-certificates
   nlohmann-json3-dev libyaml-cpp-dev libicu-dev libpcre2-dev libcurl4-openssl-dev libxxhash-dev
-  libsentencepiece-dev libprotozero-dev libgloo-dev libgtest-dev libgmock-dev librapidcheck-dev
+  libsentencepiece-dev libprotozero-dev libcsv-dev libgloo-dev
+  libgtest-dev libgmock-dev librapidcheck-dev
 )
 
 # Older releases lay out some C++20 differently.

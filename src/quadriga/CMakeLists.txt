@@ -33,8 +33,8 @@ endfunction()
 
 quadriga_layer(base nlohmann_json::nlohmann_json Threads::Threads PkgConfig::XXHASH yaml-cpp)
 quadriga_layer(text quadriga_base ICU::uc PkgConfig::PCRE2 PkgConfig::SENTENCEPIECE)
-quadriga_layer(formats quadriga_base ICU::uc)
-quadriga_layer(metrics quadriga_base)
+quadriga_layer(formats quadriga_base ICU::uc ${CSV_LIBRARY})
+quadriga_layer(metrics quadriga_base ICU::uc)
 
 quadriga_layer(data quadriga_base torch::cpu)
 target_precompile_headers(quadriga_data PRIVATE precompiled.h)
