@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
-#include <string>
 #include <string_view>
 
+#include "quadriga/metrics/bleu_tokens.h"
 #include "quadriga/metrics/overlap.h"
 
 namespace quadriga {
@@ -22,7 +22,7 @@ class Bleu {
   double score() const;
 
  private:
-  std::u32string (*spaced_)(std::u32string);  // sets the tokens apart
+  TokenSpacer spaced_;
   std::array<Overlap, 4> orders_;
 };
 

@@ -9,8 +9,11 @@
 namespace quadriga {
 namespace {
 
-double ratio(int64_t part, int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+Score score_of(const Overlap& counts) {
+  return {.precision = counts.precision(),
+          .recall = counts.recall(),
+          .f1 = counts.f1(),
+          .support = counts.reference};
 }
 
 std::vector<Span> scored_spans(TagScheme scheme, const std::vector<std::string>& tags) {
@@ -24,20 +27,6 @@ std::vector<Span> scored_spans(TagScheme scheme, const std::vector<std::string>&
 
 }  // namespace
 
-TagScores::Counts& TagScores::Counts::operator+=(const Counts& other) {
-  gold += other.gold;
-  predicted += other.predicted;
-  correct += other.correct;
-  return *this;
-}
-
-Score TagScores::Counts::score() const {
-  return {.precision = ratio(correct, predicted),
-          .recall = ratio(correct, gold),
-          .f1 = ratio(2 * correct, gold + predicted),
-          .support = gold};
-}
-
 void TagScores::add(const std::vector<std::string>& gold,
                     const std::vector<std::string>& predicted) {
   if (gold.size() != predicted.size()) {
@@ -48,12 +37,12 @@ void TagScores::add(const std::vector<std::string>& gold,
   for (size_t i = 0; i < gold.size(); ++i) correct_words_ += gold[i] == predicted[i] ? 1 : 0;
 
   const std::vector<Span> gold_spans = scored_spans(scheme_, gold);
-  for (const Span& span : gold_spans) ++types_[std::string(span.type)].gold;
+  for (const Span& span : gold_spans) ++types_[std::string(span.type)].reference;
   for (const Span& span : scored_spans(scheme_, predicted)) {
-    Counts& counts = types_[std::string(span.type)];
-    ++counts.predicted;
+    Overlap& counts = types_[std::string(span.type)];
+    ++counts.output;
     const auto match = std::ranges::lower_bound(gold_spans, span.begin, {}, &Span::begin);
-    if (match != gold_spans.end() && *match == span) ++counts.correct;
+    if (match != gold_spans.end() && *match == span) ++counts.shared;
   }
 }
 
@@ -68,14 +57,14 @@ void TagScores::merge(const TagScores& other) {
 }
 
 Score TagScores::overall() const {
-  Counts total;
+  Overlap total;
   for (const auto& [type, counts] : types_) total += counts;
-  return total.score();
+  return score_of(total);
 }
 
 std::map<std::string, Score> TagScores::by_type() const {
   std::map<std::string, Score> scores;
-  for (const auto& [type, counts] : types_) scores[type] = counts.score();
+  for (const auto& [type, counts] : types_) scores[type] = score_of(counts);
   return scores;
 }
 

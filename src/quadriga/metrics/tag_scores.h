@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "quadriga/metrics/overlap.h"
 #include "quadriga/metrics/tag_scheme.h"
 
 namespace quadriga {
@@ -34,17 +35,8 @@ class TagScores {
   double accuracy() const;
 
  private:
-  struct Counts {
-    int64_t gold = 0;
-    int64_t predicted = 0;
-    int64_t correct = 0;
-
-    Counts& operator+=(const Counts& other);
-    Score score() const;
-  };
-
   TagScheme scheme_;
-  std::map<std::string, Counts> types_;
+  std::map<std::string, Overlap> types_;
   int64_t words_ = 0;
   int64_t correct_words_ = 0;
 };
