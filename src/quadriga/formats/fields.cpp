@@ -49,4 +49,21 @@ std::vector<size_t> usual_tag_fields(const std::vector<std::string>& names) {
   return best_ranked(names, ranking);
 }
 
+bool has_extension(const std::filesystem::path& path,
+                   std::initializer_list<std::string_view> extensions) {
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+}
+
+bool has_json_extension(const std::filesystem::path& path) {
+  return has_extension(path, {".json", ".jsonl", ".ndjson"});
+}
+
+std::string describe_skipped(const std::map<std::string, int64_t>& skipped) {
+  std::string text;
+  for (const auto& [reason, count] : skipped) {
+    text += (text.empty() ? "; skipped " : ", ") + counted(count, reason);
+  }
+  return text;
+}
+
 }  // namespace quadriga

@@ -26,9 +26,9 @@ std::string reason(const Json::exception& error) {
 std::optional<Json> JsonReader::next() {
   if (!find_record()) return std::nullopt;
   line_ = lines_.number();
-  const std::string text = take_record();
+  text_ = take_record();
   try {
-    return Json::parse(text);
+    return Json::parse(text_);
   } catch (const Json::exception& error) {
     throw UserError(cat(locate(lines_.path(), line_),
                         ": the record that starts here is not valid JSON: ", reason(error)),

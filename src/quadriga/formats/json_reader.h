@@ -23,6 +23,8 @@ class JsonReader {
 
   // Where the object last returned starts, from 1.
   int64_t line() const { return line_; }
+  // Its text, which has the order of the keys that a Json loses.
+  const std::string& text() const { return text_; }
 
  private:
   enum class Place : uint8_t {
@@ -44,6 +46,7 @@ class JsonReader {
   std::string_view rest_;  // of the current line
   Place place_ = Place::kStart;
   int64_t line_ = 0;
+  std::string text_;
 };
 
 // Whether the file opens with JSON rather than with a word that is a bracket.

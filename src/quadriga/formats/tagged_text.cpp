@@ -1,7 +1,6 @@
 #include "quadriga/formats/tagged_text.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <utility>
 
 #include "quadriga/base/error.h"
@@ -16,10 +15,6 @@ namespace quadriga {
 namespace {
 
 enum class Look : uint8_t { kColumns, kText, kUnclear };
-
-bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
-}
 
 Look look_of(const ColumnSurvey& survey) {
   if (survey.rows == 0) return Look::kText;
@@ -71,7 +66,7 @@ std::unique_ptr<SentenceParser> parse_any_format(const Input& input, const Tagge
         "Save it as .tsv, with one word a row and an empty row after each sentence, or "
         "as JSON Lines. If it already is, give --file_format columns or jsonl.");
   }
-  if (has_extension(path, {".json", ".jsonl", ".ndjson"}) || starts_like_json(input)) {
+  if (has_json_extension(path) || starts_like_json(input)) {
     return parse_tagged_json(input, format);
   }
   const ColumnSurvey survey(input, format);
@@ -161,12 +156,9 @@ std::vector<Sentence> TaggedReader::take(size_t most) {
 }
 
 std::string TaggedReader::account() const {
-  std::vector<std::string> skipped;
-  skipped.reserve(parser_->skipped.size());
-  for (const auto& [reason, count] : parser_->skipped) skipped.push_back(counted(count, reason));
   return cat(path_.string(), ": ", counted(sentences_, "sentence"),
              empty_ == 0 ? "" : cat(" (", empty_, " empty)"), ", ", counted(words_, "word"), "; ",
-             parser_->source(), skipped.empty() ? "" : "; skipped " + join(skipped));
+             parser_->source(), describe_skipped(parser_->skipped));
 }
 
 }  // namespace quadriga

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/formats/field_choice.h"
+#include "quadriga/formats/json_reader.h"
+#include "quadriga/formats/row_source.h"
+
+namespace quadriga {
+namespace {
+
+using KeyPath = std::vector<std::string>;
+
+// Those that are new, in the record's order.
+void add_paths(const nlohmann::ordered_json& object, KeyPath path, std::vector<KeyPath>& paths) {
+  path.emplace_back();
+  for (const auto& [key, value] : object.items()) {
+    path.back() = key;
+    if (value.is_object() && !value.empty()) {
+      add_paths(value, path, paths);
+    } else if (std::ranges::find(paths, path) == paths.end()) {
+      paths.push_back(path);
+    }
+  }
+}
+
+void add_paths(const JsonReader& records, std::vector<KeyPath>& paths) {
+  add_paths(nlohmann::ordered_json::parse(records.text()), {}, paths);
+}
+
+std::vector<std::string> dotted(const std::vector<KeyPath>& paths) {
+  std::vector<std::string> names(paths.size());
+  std::ranges::transform(paths, names.begin(), [](const KeyPath& path) { return join(path, "."); });
+  return names;
+}
+
+// Null where the record lacks it.
+Json take(Json& record, const KeyPath& path) {
+  Json* value = &record;
+  for (const std::string& key : path) {
+    const auto found = value->find(key);
+    if (found == value->end()) return nullptr;
+    value = &*found;
+  }
+  return std::move(*value);
+}
+
+class JsonRows final : public RowSource {
+ public:
+  // The columns are the keys of the first records, since one record may leave out what is optional.
+  JsonRows(const Input& input, std::vector<Field> fields)
+      : path_(input.path()), fields_(std::move(fields)), records_(input) {
+    constexpr size_t kMostRecords = 1000;
+    constexpr size_t kMostBytes = 1 << 20;
+    // Past this, a pipe would be waited on for more than its preview.
+    constexpr size_t kMostStreamBytes = 32 << 10;
+    const size_t most = input.is_stream() ? kMostStreamBytes : kMostBytes;
+    for (size_t bytes = 0; ahead_.size() < kMostRecords && bytes < most && read_ahead();) {
+      add_paths(records_, paths_);
+      bytes += records_.text().size();
+    }
+    if (paths_.empty()) refuse_no_rows(path_);
+    columns_ = {locate(path_, ahead_.front().line), dotted(paths_)};
+    places_ = place_fields(columns_, fields_);
+    chosen = names_at(columns_, places_);
+  }
+
+  std::optional<Row> next() override {
+    if (ahead_.empty()) {
+      if (!read_ahead()) return std::nullopt;
+      place_latecomers(ahead_.front().object);
+    }
+    Record& record = ahead_.front();
+    Row row{std::vector<Json>(fields_.size()), record.line};
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      if (!places_[i]) continue;
+      row.values[i] = take(record.object, paths_[*places_[i]]);
+      check(i, row);
+    }
+    ahead_.pop_front();
+    return row;
+  }
+
+  std::string origin() const override { return describe_choice(columns_, fields_, places_); }
+
+ private:
+  struct Record {
+    Json object;
+    int64_t line = 0;
+  };
+
+  bool read_ahead() {
+    auto object = records_.next();
+    if (object) ahead_.push_back({std::move(*object), records_.line()});
+    return object.has_value();
+  }
+
+  // An optional field that the first records lack starts where a usual key of its own appears.
+  void place_latecomers(const Json& record) {
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      for (const std::string& key : fields_[i].usual) {
+        if (places_[i] || !record.contains(key) || std::ranges::count(chosen, key) > 0) continue;
+        places_[i] = paths_.size();
+        paths_.push_back({key});
+        columns_.names.push_back(key);
+        chosen[i] = key;
+      }
+    }
+  }
+
+  void check(size_t i, const Row& row) const {
+    const Field& field = fields_[i];
+    const Json& value = row.values[i];
+    if (value.is_null() ? !field.required : value.is_string() || !field.is_text) return;
+    throw UserError(
+        cat(locate(path_, row.line), ": expected ", field.is_text ? "a string" : "a value",
+            " under ", quote(chosen[i]), ", found ",
+            value.is_null() ? "null or no such key"
+                            : cat("the ", value.type_name(), " ", quote(value.dump()))),
+        cat("Correct or remove the record, or name another key with ", field.flag, "."));
+  }
+
+  std::filesystem::path path_;
+  std::vector<Field> fields_;
+  JsonReader records_;
+  std::deque<Record> ahead_;
+  std::vector<KeyPath> paths_;  // one for each column
+  Columns columns_;
+  FieldPlaces places_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> json_rows(const Input& input, std::vector<Field> fields) {
+  return std::make_unique<JsonRows>(input, std::move(fields));
+}
+
+std::vector<std::string> json_column_names(const Input& input) {
+  JsonReader records(input.preview());
+  if (!records.next()) refuse_no_rows(input.path());
+  std::vector<KeyPath> paths;
+  add_paths(records, paths);
+  return dotted(paths);
+}
+
+}  // namespace quadriga
