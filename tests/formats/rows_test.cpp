@@ -68,6 +68,17 @@ TEST(JsonRows, NestedKeysHaveDots) {
             R"([["Hund", "c"]])"_json);
 }
 
+TEST(JsonRows, KeysInsideListsAreNoColumns) {
+  const Input input =
+      piped(R"({"z": [{"a": {"b": 1}}], "y": {"x": {"w": 1}, "v": {}}, "u": 2})", "-");
+  EXPECT_THAT(column_names(input, "auto"), ElementsAre("z", "y.x.w", "y.v", "u"));
+}
+
+TEST(JsonRows, ATableByColumnsIsRefused) {
+  EXPECT_THAT([] { json_rows_of(R"({"text": {"0": "a", "1": "b"}, "label": {"0": 1, "1": 0}})"); },
+              is_refused("\"text.0\"", "orient"));
+}
+
 TEST(JsonRows, FaultyRecordsAreNamedByLine) {
   const std::string first = "{\"text\": \"a\", \"label\": 1}\n\n";
   EXPECT_THAT([&] { json_rows_of(first + R"({"text": 5, "label": 1})"); },
@@ -81,6 +92,11 @@ TEST(TextRows, BlankLinesAreKept) {
   EXPECT_EQ(rows_of("a, b\r\n\n c \n", "a.txt", {text_and_label()[0]}),
             R"([["a, b"], [""], [" c "]])"_json);
   EXPECT_THAT([] { rows_of("text,label\na,b\n", "a.txt"); }, is_refused("--file_format csv"));
+}
+
+TEST(TextRows, OldMacLineEndsAreRefused) {
+  EXPECT_THAT([] { rows_of("a\rb\r", "a.txt", {text_and_label()[0]}); }, is_refused("only CR"));
+  EXPECT_EQ(rows_of("a\rb\n", "a.txt", {text_and_label()[0]}), R"([["a\rb"]])"_json);
 }
 
 TEST(Rows, EmptyAndUndecodableFilesAreRefused) {

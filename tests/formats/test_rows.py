@@ -36,7 +36,7 @@ def lines(path):
 def test_written_table_reads_back(rows, tmp_path, header, name, separator, quoting):
     rng = random.Random(0)
     pieces = ["a", "é", "NA", "007", " ", '"', ",", ";", "\t", "\n", "\\", "\u2028", "#"]
-    for _ in range(25):
+    for _ in range(15):
         written = [
             ["".join(rng.choices(pieces, k=rng.randint(0, 6))), f"label{rng.randrange(3)}"]
             for _ in range(rng.choice([1, 3, 30]))

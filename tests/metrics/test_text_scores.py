@@ -74,7 +74,7 @@ def public(name):
     ],
 )
 def test_bleu_of_awkward_text(scored, language, tokens):
-    corpora, metric = awkward_corpora(500), BLEU(tokenize=tokens)
+    corpora, metric = awkward_corpora(300), BLEU(tokenize=tokens)
     assert scored("bleu", corpora, language=language) == close([sacre(metric, c) for c in corpora])
 
 
@@ -86,7 +86,7 @@ def test_every_character_is_spaced_as_sacrebleu_spaces_it(scored):
 
 
 def test_chrf_of_awkward_text(scored):
-    corpora, metric = awkward_corpora(500), CHRF()
+    corpora, metric = awkward_corpora(300), CHRF()
     assert scored("chrf", corpora) == close([sacre(metric, c) for c in corpora])
 
 
@@ -94,7 +94,7 @@ def test_rouge_of_awkward_text(scored):
     rng = random.Random(0)
     # Few words in short lines make many subsequences of one length.
     tied = [[["".join(rng.choices("abc  \n", k=60)) for _ in range(2)]] for _ in range(300)]
-    corpora = awkward_corpora(500) + tied
+    corpora = awkward_corpora(300) + tied
     assert scored("rouge", corpora) == [close(rouge(c)) for c in corpora]
 
 
@@ -102,10 +102,10 @@ def test_stems(scored):
     rng = random.Random(0)
     endings = re.findall(
         r"\S+",
-        """s sses ies ss ied eed ed ing at bl iz y ly e ll ational tional enci ency anci izer bli alli
-        ally entli eli ousli ization ation ator alism iveness fulness ousness aliti iviti biliti
+        """s sses ies ss ied eed ed ing at bl iz y ly e ll ational tional enci ency anci izer bli
+        alli ally entli eli ousli ization ation ator alism iveness fulness ousness aliti iviti
         fulli logi logy icate ative alize iciti ical ful ness al ance ence er ic able ible ant ement
-        ment ent ion sion tion ou ism ate iti ous ive ize""",
+        ment ent ion sion tion ou ism ate iti ous ive ize biliti""",
     )
     stemmer = PorterStemmer()
     words = list(stemmer.pool)

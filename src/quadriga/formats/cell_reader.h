@@ -24,8 +24,8 @@ enum class Quotes : uint8_t {
 struct Dialect {
   char separator = ',';
   Quotes quotes = Quotes::kLenient;
-  bool padded = false;        // spaces around a cell are not part of it
-  bool cr_ends_line = false;  // as in a file without LF, which Excel for Mac can write
+  bool padded = false;  // spaces around a cell are not part of it
+  bool cr_ends_line = false;
 };
 
 struct TableRow {

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <deque>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "quadriga/base/error.h"
@@ -13,21 +15,21 @@ namespace {
 
 using KeyPath = std::vector<std::string>;
 
-// Those that are new, in the record's order.
-void add_paths(const nlohmann::ordered_json& object, KeyPath path, std::vector<KeyPath>& paths) {
-  path.emplace_back();
-  for (const auto& [key, value] : object.items()) {
-    path.back() = key;
-    if (value.is_object() && !value.empty()) {
-      add_paths(value, path, paths);
-    } else if (std::ranges::find(paths, path) == paths.end()) {
-      paths.push_back(path);
-    }
-  }
-}
-
-void add_paths(const JsonReader& records, std::vector<KeyPath>& paths) {
-  add_paths(nlohmann::ordered_json::parse(records.text()), {}, paths);
+// Of the values that have no keys of their own, in the order of the record's text.
+std::vector<KeyPath> paths_in(const std::string& record) {
+  std::vector<KeyPath> paths;
+  const auto note_key = [&](int depth, Json::parse_event_t event, const Json& key) {
+    if (event != Json::parse_event_t::key) return true;
+    KeyPath path = paths.empty() ? KeyPath() : paths.back();
+    if (depth > std::ssize(path) + 1) return false;  // inside a list
+    if (depth > std::ssize(path) && !paths.empty()) paths.pop_back();
+    path.resize(depth);
+    path.back() = key.get<std::string>();
+    paths.push_back(std::move(path));
+    return false;  // the values are not kept
+  };
+  std::ignore = Json::parse(record, note_key);
+  return paths;
 }
 
 std::vector<std::string> dotted(const std::vector<KeyPath>& paths) {
@@ -57,12 +59,18 @@ class JsonRows final : public RowSource {
     // Past this, a pipe would be waited on for more than its preview.
     constexpr size_t kMostStreamBytes = 32 << 10;
     const size_t most = input.is_stream() ? kMostStreamBytes : kMostBytes;
+    std::set<KeyPath> seen;
     for (size_t bytes = 0; ahead_.size() < kMostRecords && bytes < most && read_ahead();) {
-      add_paths(records_, paths_);
+      for (KeyPath& path : paths_in(records_.text())) {
+        if (seen.insert(path).second) paths_.push_back(std::move(path));
+      }
       bytes += records_.text().size();
     }
     if (paths_.empty()) refuse_no_rows(path_);
     columns_ = {locate(path_, ahead_.front().line), dotted(paths_)};
+    if (paths_.front().size() == 2 && paths_.front().back() == "0") {
+      columns_.advice = R"(If pandas wrote the file, write it again with orient="records".)";
+    }
     places_ = place_fields(columns_, fields_);
     chosen = names_at(columns_, places_);
   }
@@ -140,9 +148,7 @@ std::unique_ptr<RowSource> json_rows(const Input& input, std::vector<Field> fiel
 std::vector<std::string> json_column_names(const Input& input) {
   JsonReader records(input.preview());
   if (!records.next()) refuse_no_rows(input.path());
-  std::vector<KeyPath> paths;
-  add_paths(records, paths);
-  return dotted(paths);
+  return dotted(paths_in(records.text()));
 }
 
 }  // namespace quadriga

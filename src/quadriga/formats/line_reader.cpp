@@ -62,4 +62,14 @@ std::optional<std::string_view> LineReader::next() {
   return line;
 }
 
+bool ends_lines_with_cr(const Input& input) {
+  const Input::Blocks blocks = input.preview().open();
+  bool has_cr = false;
+  for (std::string block = blocks(); !block.empty(); block = blocks()) {
+    if (block.find('\n') != std::string::npos) return false;
+    has_cr |= block.find('\r') < block.size() - 1;
+  }
+  return has_cr;
+}
+
 }  // namespace quadriga

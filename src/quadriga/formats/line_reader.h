@@ -40,4 +40,7 @@ class LineReader {
   int64_t number_ = 0;
 };
 
+// Whether the file has CRs inside it and no LF, as old Mac programs and Excel for Mac can write.
+bool ends_lines_with_cr(const Input& input);
+
 }  // namespace quadriga

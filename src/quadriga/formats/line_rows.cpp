@@ -9,9 +9,17 @@
 namespace quadriga {
 namespace {
 
+// A lone CR is text, so such a file would pass for one long line.
+LineReader lines_of(const Input& input) {
+  if (!ends_lines_with_cr(input)) return LineReader(input);
+  throw UserError(
+      cat(input.path().string(), ": expected lines that end in LF or CRLF, found only CR"),
+      "Save the file with Unix or Windows line ends.");
+}
+
 class TextRows final : public RowSource {
  public:
-  TextRows(const Input& input, const std::vector<Field>& fields) : lines_(input) {
+  TextRows(const Input& input, const std::vector<Field>& fields) : lines_(lines_of(input)) {
     const Columns columns{
         .where = input.path().string(),
         .names = {kTextColumn},
@@ -60,15 +68,16 @@ void require_same_length(LineReader& source, LineReader& target, bool is_stream)
 
 class ParallelRows final : public RowSource {
  public:
-  ParallelRows(const Input& source, const std::optional<Input>& target) : source_(source) {
+  ParallelRows(const Input& source, const std::optional<Input>& target)
+      : source_(lines_of(source)) {
     chosen = {"source", target ? "target" : ""};
     if (!target) return;
     if (!source.is_stream() && !target->is_stream()) {
-      LineReader source_lines(source);
-      LineReader target_lines(*target);
+      LineReader source_lines = lines_of(source);
+      LineReader target_lines = lines_of(*target);
       require_same_length(source_lines, target_lines, false);
     }
-    target_.emplace(*target);
+    target_ = lines_of(*target);
   }
 
   std::optional<Row> next() override {

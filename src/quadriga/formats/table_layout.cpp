@@ -130,7 +130,7 @@ bool starts_with_data(Rows table, const std::vector<Field>& fields) {
 TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool is_tsv) {
   LineReader lines(input.preview());
   const auto declared = declared_separator(lines.next().value_or(""));
-  Dialect dialect{.cr_ends_line = !lines.next()};
+  Dialect dialect{.cr_ends_line = ends_lines_with_cr(input)};
   const std::string separators = declared ? std::string{*declared} : is_tsv ? "\t" : ",;\t";
 
   std::optional<Sample> best;
