@@ -1,7 +1,5 @@
 #include "quadriga/formats/cell_reader.h"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <new>
 
@@ -28,7 +26,7 @@ void destroy(csv_parser* parser) {
   delete parser;
 }
 
-template <char... Members>
+template <unsigned char... Members>
 int is_among([[maybe_unused]] unsigned char c) {
   return ((c == Members) || ...);
 }

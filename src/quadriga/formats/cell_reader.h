@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csv.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,8 +11,6 @@
 
 #include "quadriga/base/error.h"
 #include "quadriga/formats/line_reader.h"
-
-struct csv_parser;
 
 namespace quadriga {
 
