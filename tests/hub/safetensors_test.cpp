@@ -125,7 +125,7 @@ TEST_F(SafetensorsTest, AChangedHeaderIsRefusedOrStillReadable) {
 TEST_F(SafetensorsTest, ChecksTheIndexAgainstItsShards) {
   EXPECT_THAT(open_error(), HasSubstr("neither model.safetensors"));
   write_file(folder_ / "pytorch_model.bin", "");
-  EXPECT_THAT(open_error(), HasSubstr("are in pytorch_model.bin"));
+  EXPECT_THAT(open_error(), HasSubstr("pytorch_model.bin: expected a zip archive"));
   save_safetensors(folder_ / "1", {{"a", at::rand({1})}, {"b", at::rand({1})}});
   save_safetensors(folder_ / "2", {{"c", at::rand({1})}});
   save_safetensors(folder_ / "3", {{"a", at::rand({1})}});

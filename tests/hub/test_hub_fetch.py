@@ -21,9 +21,9 @@ OPTIONAL = ["tokenizer.json", "vocab.txt"]
 TOKEN = "hf_made_up_for_this_test"
 
 
-def sharded(*shards):
+def sharded(*shards, stem="model.safetensors"):
     index = {"weight_map": {f"tensor{i}": shard for i, shard in enumerate(shards)}}
-    return {"config.json": b"{}", "model.safetensors.index.json": json.dumps(index).encode()}
+    return {"config.json": b"{}", f"{stem}.index.json": json.dumps(index).encode()}
 
 
 def contents(folder):
@@ -169,6 +169,24 @@ class TestCache:
         any_hub.forget_requests()
         client.fetch()
         assert len(any_hub.api.requests) == 1
+
+    @pytest.mark.parametrize(
+        "older",
+        [
+            {"config.json": b"{}", "pytorch_model.bin": b"x"},
+            sharded("a.bin", "b.bin", stem="pytorch_model.bin") | {"a.bin": b"a", "b.bin": b"b"},
+        ],
+        ids=["whole", "shards"],
+    )
+    def test_older_weights_are_fetched_only_without_safetensors(self, any_hub, client, older):
+        any_hub.push(older)
+        assert contents(client.fetch()) == older
+        any_hub.forget_requests()
+        client.fetch()
+        assert len(any_hub.api.requests) == 1
+        for newer in (FILES, sharded("a.safetensors") | {"a.safetensors": b"a"}):
+            any_hub.push(older | newer)
+            assert contents(client.fetch()) == newer
 
     def test_weights_can_be_left_for_later(self, client):
         folder = client.fetch(weights=False)
@@ -408,7 +426,6 @@ class TestMistakes:
     @pytest.mark.parametrize(
         ("files", "message"),
         [
-            ({"config.json": b"{}", "pytorch_model.bin": b"x"}, "are in pytorch_model.bin"),
             ({"config.json": b"{}"}, "neither model.safetensors"),
             ({"model.safetensors": b"x"}, "no config.json"),
             (sharded("lost.safetensors"), '"lost.safetensors", which is absent'),

@@ -1,6 +1,7 @@
 #include "quadriga/hub/model_files.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
 #include "quadriga/base/error.h"
@@ -8,6 +9,14 @@
 #include "quadriga/base/strings.h"
 
 namespace quadriga {
+namespace {
+
+constexpr auto kWeightsFiles = std::to_array<WeightsFile>({{kWeightsFile, false},
+                                                           {kShardIndexFile, true},
+                                                           {"pytorch_model.bin", false},
+                                                           {"pytorch_model.bin.index.json", true}});
+
+}  // namespace
 
 bool is_inner_path(std::string_view name) {
   const auto is_odd = [](unsigned char c) { return c < ' ' || c == '\\'; };
@@ -39,15 +48,30 @@ std::map<std::string, std::set<std::string>> read_shard_index(const fs::path& pa
   return shards;
 }
 
-void refuse_missing_weights(const std::string& model,
-                            const std::function<bool(const std::string&)>& has_file) {
-  if (has_file("pytorch_model.bin") || has_file("pytorch_model.bin.index.json")) {
-    throw UserError(
-        cat(model, ": the weights are in pytorch_model.bin, and only safetensors can be read"),
-        "Load the model in transformers, call save_pretrained(folder), and name that folder.");
+std::optional<WeightsFile> find_weights(const std::function<bool(const std::string&)>& has_file) {
+  for (const WeightsFile& file : kWeightsFiles) {
+    if (has_file(file.name)) return file;
   }
-  throw UserError(cat(model, ": found neither ", kWeightsFile, " nor ", kShardIndexFile),
+  return std::nullopt;
+}
+
+void refuse_missing_weights(const std::string& model) {
+  throw UserError(cat(model, ": found neither ", kWeightsFile,
+                      " nor pytorch_model.bin, nor an index of their shards"),
                   "Name a model that has weights, such as a folder written by save_pretrained.");
+}
+
+void refuse_lfs_pointer(const File& file, const fs::path& path) {
+  if (!starts_with(file, "version https://git-lfs")) return;
+  throw UserError(cat(path.string(), ": expected weights, found a Git LFS pointer to them"),
+                  "Install Git LFS, and run `git lfs pull` in that folder.");
+}
+
+bool starts_with(const File& file, std::string_view bytes) {
+  if (file.size() < std::ssize(bytes)) return false;
+  std::string start(bytes.size(), '\0');
+  file.read_at(0, start.data(), start.size());
+  return start == bytes;
 }
 
 }  // namespace quadriga

@@ -69,20 +69,24 @@ class Fetch {
     commit_ = config.commit;
     if (!has(kConfigFile)) store(config);
     if (weights_) fetch_weights();
-    std::vector<std::string> absent = unknown_files();
-    std::erase_if(absent, [&](const std::string& name) { return fetch(name); });
-    remember(absent);
+    for (const std::string& name : unknown_files()) fetch(name);
+    remember();
     return cache_.snapshot(commit_);
   }
 
  private:
   bool has(const std::string& name) const { return !commit_.empty() && cache_.has(commit_, name); }
 
+  std::optional<WeightsFile> cached_weights() const {
+    return find_weights([&](const std::string& name) { return has(name); });
+  }
+
   // What the weights consist of, as far as the cache shows.
   std::vector<std::string> weight_files() const {
-    if (has(kWeightsFile) || !has(kShardIndexFile)) return {kWeightsFile};
+    const WeightsFile weights = cached_weights().value_or(WeightsFile{kWeightsFile, false});
+    if (!weights.is_index) return {weights.name};
     std::vector<std::string> shards;
-    for (const auto& shard : read_shard_index(cache_.snapshot(commit_) / kShardIndexFile)) {
+    for (const auto& shard : read_shard_index(cache_.snapshot(commit_) / weights.name)) {
       shards.push_back(shard.first);
     }
     return shards;
@@ -121,29 +125,33 @@ class Fetch {
   bool fetch(const std::string& name) {
     if (has(name)) return true;
     const std::optional<HubFile> file = hub_.find(commit_, name);
-    if (file) store(*file);
+    if (file) {
+      store(*file);
+    } else {
+      absent_.push_back(name);
+    }
     return file.has_value();
   }
 
   void fetch_weights() {
-    if (!has(kShardIndexFile) && !fetch(kWeightsFile) && !fetch(kShardIndexFile)) {
-      refuse_missing_weights(
-          model_, [&](const std::string& name) { return hub_.find(commit_, name).has_value(); });
-    }
+    const auto obtain = [&](const std::string& name) {
+      return has(name) || (!cache_.is_marked_absent(commit_, name) && fetch(name));
+    };
+    if (!has(kShardIndexFile) && !find_weights(obtain)) refuse_missing_weights(model_);
     for (const std::string& name : weight_files()) {
       if (fetch(name)) continue;
       throw UserError(
-          cat(model_, ": ", kShardIndexFile, " names ", quote(name), ", which is absent"),
+          cat(model_, ": ", cached_weights()->name, " names ", quote(name), ", which is absent"),
           "The upload is incomplete. Try another --model_revision.");
     }
   }
 
   // Comes last, so that a failed update leaves the revision on a snapshot that is whole. A cache
   // that is read-only serves without these notes.
-  void remember(const std::vector<std::string>& absent) const {
+  void remember() const {
     try {
       cache_.set_commit_of(revision_, commit_);
-      for (const std::string& name : absent) cache_.mark_absent(commit_, name);
+      for (const std::string& name : absent_) cache_.mark_absent(commit_, name);
     } catch (const std::system_error& error) {
       log::warning(cat(model_, ": the cache was not updated: ", error.what()));
     }
@@ -155,7 +163,8 @@ class Fetch {
   bool weights_;
   ModelCache cache_;
   HubClient hub_;
-  std::string commit_;  // the cache's, if it has one, until the hub answers
+  std::string commit_;               // the cache's, if it has one, until the hub answers
+  std::vector<std::string> absent_;  // asked for, and not in that commit
 };
 
 }  // namespace

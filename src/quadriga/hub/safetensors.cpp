@@ -8,6 +8,7 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/hub/model_files.h"
+#include "quadriga/hub/torch_file.h"
 
 namespace quadriga {
 namespace {
@@ -58,14 +59,15 @@ TensorFiles TensorFiles::open_model(const fs::path& folder) {
     std::error_code ignored;
     return fs::exists(folder / name, ignored);
   };
+  const std::optional<WeightsFile> weights = find_weights(has_file);
+  if (!weights) refuse_missing_weights(folder.string());
   TensorFiles files;
-  if (has_file(kWeightsFile)) {
-    files.add_file(folder / kWeightsFile);
+  if (!weights->is_index) {
+    files.add_file(folder / weights->name);
     return files;
   }
-  if (!has_file(kShardIndexFile)) refuse_missing_weights(folder.string(), has_file);
 
-  const fs::path index = folder / kShardIndexFile;
+  const fs::path index = folder / weights->name;
   const char* remedy = "Copy or download the model again, with all its shards.";
   for (const auto& [shard, names] : read_shard_index(index)) {
     if (!has_file(shard)) {
@@ -83,7 +85,9 @@ TensorFiles TensorFiles::open_model(const fs::path& folder) {
 
 void TensorFiles::add_file(const fs::path& path) {
   auto file = std::make_shared<const File>(File::open_input(path));
-  auto header = read_tensor_header(*file, path);
+  refuse_lfs_pointer(*file, path);
+  auto header =
+      path.extension() == ".bin" ? read_torch_file(*file, path) : read_tensor_header(*file, path);
   for (const auto& [name, stored] : header) {
     if (!contains(name)) continue;
     throw UserError(cat(path.string(), ": tensor ", quote(name), " is also in ",
@@ -135,10 +139,15 @@ void TensorFiles::read_into(const std::string& name, const at::Tensor& destinati
                         stored_type_name(stored.type), ", expected ", stored_type_name(type)),
                     "Use a checkpoint of the same model that is not quantised.");
   }
-  const bool in_place = type == stored.type && is_plain_memory(destination);
-  const at::Tensor values = in_place ? destination : at::empty(stored.shape, stored.type);
+  const bool contiguous = stored.strides.empty();
+  if (contiguous && type == stored.type && is_plain_memory(destination)) {
+    file->read_at(stored.offset, destination.data_ptr(), stored.bytes);
+    return;
+  }
+  const at::Tensor values = at::empty({stored.bytes}, at::kByte).view(stored.type);
   file->read_at(stored.offset, values.data_ptr(), stored.bytes);
-  if (!in_place) destination.detach().copy_(values);
+  destination.detach().copy_(contiguous ? values.view(stored.shape)
+                                        : values.as_strided(stored.shape, stored.strides));
 }
 
 const TensorFiles::Entry& TensorFiles::find(const std::string& name) const {

@@ -18,13 +18,14 @@ using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
 // Writes from the tensors' own memory. One that is strided or on a device is copied, in parts.
 void save_safetensors(const fs::path& path, const NamedTensors& tensors);
 
-// The tensors of one or more safetensors files. A header is checked whole when its file is added;
+// The tensors of one or more files. A file's list of tensors is checked whole when it is added;
 // values stay on disk until they are read. Damage and unknown names are UserErrors.
 class TensorFiles {
  public:
-  // A model folder's model.safetensors, or the shards that its index names.
+  // A model folder's weights file, or the shards that its index names. Safetensors come first.
   static TensorFiles open_model(const fs::path& folder);
 
+  // A name that ends in .bin is a state dict from torch.save; any other is safetensors.
   void add_file(const fs::path& path);
 
   std::vector<fs::path> paths() const;

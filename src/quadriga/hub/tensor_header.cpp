@@ -66,13 +66,8 @@ class HeaderReader {
   }
 
   std::string read_text() const {
-    constexpr std::string_view kPointerStart = "version https://git-lfs";
     const int64_t size = file_.size();
     if (size < kLengthBytes) fail(cat("the file has only ", counted(size, "byte")));
-    if (read_bytes(0, std::min<size_t>(size, kPointerStart.size())) == kPointerStart) {
-      throw UserError(cat(path_, ": expected weights, found a Git LFS pointer to them"),
-                      "Install Git LFS, and run `git lfs pull` in that folder.");
-    }
     uint64_t length = 0;
     file_.read_at(0, &length, sizeof length);
     if (length > kLongestHeader || std::cmp_greater(length, size - kLengthBytes)) {

@@ -18,8 +18,9 @@ namespace quadriga {
 struct StoredTensor {
   c10::ScalarType type;
   std::vector<int64_t> shape;
-  int64_t offset = 0;  // from the start of the file
-  int64_t bytes = 0;
+  int64_t offset = 0;            // from the start of the file
+  int64_t bytes = 0;             // from its first element to the end of its last
+  std::vector<int64_t> strides;  // in elements; empty if it is contiguous, as in safetensors
 };
 
 // Every tensor returned lies inside the file. Any damage is a UserError that names `path`.
