@@ -178,14 +178,14 @@ class TestCache:
         ],
         ids=["whole", "shards"],
     )
-    def test_older_weights_are_fetched_only_without_safetensors(self, any_hub, client, older):
-        any_hub.push(older)
+    def test_older_weights_are_fetched_only_without_safetensors(self, hub, client, older):
+        hub.push(older)
         assert contents(client.fetch()) == older
-        any_hub.forget_requests()
+        hub.forget_requests()
         client.fetch()
-        assert len(any_hub.api.requests) == 1
+        assert len(hub.api.requests) == 1
         for newer in (FILES, sharded("a.safetensors") | {"a.safetensors": b"a"}):
-            any_hub.push(older | newer)
+            hub.push(older | newer)
             assert contents(client.fetch()) == newer
 
     def test_weights_can_be_left_for_later(self, client):

@@ -1,6 +1,7 @@
 """Python's torch.save writes, and we read."""
 
 import collections
+import io
 import json
 import os
 import pickle
@@ -146,11 +147,11 @@ def test_other_files_are_refused(tmp_path, outcomes):
     torch.save({"a": values(100)}, tmp_path / NAME)
 
     def repacked(method, **changes):
-        with zipfile.ZipFile(tmp_path / NAME) as old:
-            with zipfile.ZipFile(tmp_path / "new", "w", method) as new:
-                for name in old.namelist():
-                    new.writestr(name, changes.get(name.split("/")[-1], old.read(name)))
-        return (tmp_path / "new").read_bytes()
+        packed = io.BytesIO()
+        with zipfile.ZipFile(tmp_path / NAME) as old, zipfile.ZipFile(packed, "w", method) as new:
+            for name in old.namelist():
+                new.writestr(name, changes.get(name.split("/")[-1], old.read(name)))
+        return packed.getvalue()
 
     cases = [
         (repacked(zipfile.ZIP_STORED), "read"),
