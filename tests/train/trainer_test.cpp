@@ -25,7 +25,7 @@ std::vector<Outcome> train(int count, const ExampleSource& source, double epochs
   TrainerOptions options;
   options.batch = {.num_train_epochs = epochs, .max_steps = max_steps};
   options.schedule = {.learning_rate = 0.01, .lr_scheduler_type = "constant"};
-  options.adamw.weight_decay = 0.5;
+  options.optimiser.weight_decay = 0.5;
   options.cadence = {.logging_steps = 1, .save_strategy = "no"};
   const fs::path output = fs::temp_directory_path() / cat("quadriga-trainer-", getpid());
   std::vector<Outcome> outcomes(count);

@@ -2,48 +2,28 @@
 
 #include <vector>
 
-#include "quadriga/kernels/parameter.h"
+#include "quadriga/optim/optimiser.h"
 
 namespace quadriga {
 
-class OptionSet;
-
-struct AdamWOptions {
-  double weight_decay = 0;
-  double adam_beta1 = 0.9;
-  double adam_beta2 = 0.999;
-  double adam_epsilon = 1e-8;
-  double max_grad_norm = 1;
-
-  void declare(OptionSet& options);
-};
-
-// AdamW with clipping by the global norm. A parameter without a gradient is passed over, decay and
-// step count included.
-class AdamW {
+// As torch.optim.AdamW. Its statistics are "exp_avg" and "exp_avg_sq", in each weight's shape.
+class AdamW final : public Optimiser {
  public:
   // Keeps state for those of `parameters` that are trained.
-  AdamW(const std::vector<Parameter*>& parameters, const AdamWOptions& options);
+  AdamW(const std::vector<Parameter*>& parameters, const OptimiserOptions& options);
 
-  // The L2 norm of all gradient buffers together: a double scalar, on their device.
-  at::Tensor gradient_norm() const;
-  // The buffers hold the gradient times `loss_scale`. `gradient_norm` is without that factor.
-  void update(double rate, double gradient_norm, double loss_scale);
-
-  // Views of the state: "exp_avg/<name>", "exp_avg_sq/<name>" and "step/<name>" for each weight's
-  // Hugging Face name. Writing to them restores it.
-  NamedTensors state() const;
+  static int64_t state_elements(const Parameter& parameter) { return 2 * parameter.elements(); }
 
  private:
-  struct Slot {
-    Parameter* parameter;
+  struct Moments {
     at::Tensor mean;
     at::Tensor square;
-    at::Tensor steps;  // int64 scalar, on the host
   };
 
-  AdamWOptions options_;
-  std::vector<Slot> slots_;
+  void apply(const std::vector<Due>& due, double rate, double gradient_scale) override;
+  NamedTensors statistics() const override;
+
+  std::vector<Moments> moments_;  // for each of trained()
 };
 
 }  // namespace quadriga

@@ -29,7 +29,7 @@ Gradient agree(Communicator& workers, const at::Tensor& loss, const at::Tensor& 
 
 }  // namespace
 
-Gradient compute_gradient(const Engine& engine, const AdamW& optimiser, Feed& feed, Step& step,
+Gradient compute_gradient(const Engine& engine, const Optimiser& optimiser, Feed& feed, Step& step,
                           double loss_scale, bool is_last) {
   while (true) {
     Terms counts = engine.task.counts(step.examples);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "quadriga/optim/adamw.h"
+#include "quadriga/optim/optimiser.h"
 #include "quadriga/train/feed.h"
 
 namespace quadriga {
@@ -20,7 +20,7 @@ struct Gradient {
 // Leaves the gradient of `step` in the parameters. A step depends on nothing that an attempt
 // changes, so one that overflows is done again at half of `loss_scale`, and one that runs out of
 // device memory in smaller pieces. Unless it `is_last`, `feed` prepares the next meanwhile.
-Gradient compute_gradient(const Engine& engine, const AdamW& optimiser, Feed& feed, Step& step,
+Gradient compute_gradient(const Engine& engine, const Optimiser& optimiser, Feed& feed, Step& step,
                           double loss_scale, bool is_last);
 
 }  // namespace quadriga

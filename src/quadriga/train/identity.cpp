@@ -18,9 +18,13 @@ std::vector<RunIdentity::Difference> RunIdentity::differences_from(
     found.push_back(
         {part, is_flag ? cat(part, " (was ", shown(was), ", now ", shown(now), ")") : part});
   };
-  // A part that only one side has is an option that a release added or dropped.
+  // A part that only one side has is an option that a release added or dropped. It is compared
+  // only if this says what the runs before it did.
+  static const Identity before_the_option{{"--optim", "adamw_torch"}};
+  Identity earlier = stored.parts;
+  earlier.insert(before_the_option.begin(), before_the_option.end());
   for (const auto& [part, now] : parts) {
-    if (stored.parts.contains(part)) compare(part, stored.parts.at(part), now);
+    if (earlier.contains(part)) compare(part, earlier.at(part), now);
   }
   if (!device_batch_size || device_batch_size != stored.device_batch_size) {
     compare("--global_batch_size", cat(stored.global_batch_size), cat(global_batch_size));
@@ -44,6 +48,7 @@ std::vector<RunIdentity::Difference> RunIdentity::obstacles_to_resuming(
                                                  "tokenizer",
                                                  "model's tensors",
                                                  "--crf",
+                                                 "--optim",
                                                  "--seed",
                                                  "--data_seed",
                                                  "--global_batch_size",

@@ -110,7 +110,7 @@ void TrainerOptions::declare(OptionSet& options) {
   batch.declare(options);
   options.group("Optimiser");
   schedule.declare(options);
-  adamw.declare(options);
+  optimiser.declare(options);
   options.group("Logs, evaluations and checkpoints");
   cadence.declare(options);
   best.declare(options);
@@ -125,6 +125,7 @@ std::string TrainerOptions::best_metric() const {
 }
 
 void TrainerOptions::check(bool has_validation_data) const {
+  optimiser.report_unused();
   const bool evaluates = cadence.eval_strategy != "no";
   if ((evaluates || cadence.eval_on_start) && !has_validation_data) {
     throw UserError(cat(evaluates ? "--eval_strategy" : "--eval_on_start",

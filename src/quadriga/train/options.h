@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "quadriga/optim/adamw.h"
+#include "quadriga/optim/options.h"
 #include "quadriga/optim/schedule.h"
 
 namespace quadriga {
@@ -68,7 +68,7 @@ struct BestModelOptions {
 struct TrainerOptions {
   BatchOptions batch;
   ScheduleOptions schedule;
-  AdamWOptions adamw;
+  OptimiserOptions optimiser;
   CadenceOptions cadence;
   BestModelOptions best;
 

@@ -118,6 +118,7 @@ class Run {
     if (!batch.global_batch_size) run.device_batch_size = batch.for_each_device();
     run.parts.erase("test data");
     run.parts.insert(result_options.begin(), result_options.end());
+    run.parts["--optim"] = options_.trainer.optimiser.rule();
     Hasher shapes;
     for (const auto& [name, tensor] : job_.model.tensors()) shapes.add(cat(name, tensor.sizes()));
     run.parts["model's tensors"] = shapes.hex();

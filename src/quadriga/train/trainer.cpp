@@ -8,6 +8,7 @@
 #include "quadriga/base/stopwatch.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
+#include "quadriga/optim/rules.h"
 #include "quadriga/train/best_model.h"
 #include "quadriga/train/checkpoint.h"
 
@@ -50,7 +51,7 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
                   ", at a constant rate after warm-up"));
   }
   engine.executor.prepare_training();
-  optimiser_ = std::make_unique<AdamW>(engine.model.parameters(), options_.adamw);
+  optimiser_ = make_optimiser(engine.model.parameters(), options_.optimiser);
 }
 
 void Trainer::resume(RunFolder& folder) {

@@ -54,7 +54,7 @@ class Trainer {
   const ExampleSource* validation_;
   TrainerState state_;
   Schedule schedule_;
-  std::unique_ptr<AdamW> optimiser_;
+  std::unique_ptr<Optimiser> optimiser_;
   std::optional<Evaluation> evaluation_;
   std::vector<Callback*> callbacks_;
   int64_t saved_step_ = 0;
