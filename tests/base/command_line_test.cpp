@@ -171,9 +171,9 @@ TEST_F(CommandLine, ReadsYamlAsText) {
 
 TEST_F(CommandLine, ReadsJson) {
   parse({file("run.json", R"({"learning_rate": 3e-05, "crf": true, "labels": ["\ud83d\ude00", 1],
-      "eval_strategy": "steps", "evaluation_strategy": null, "optim": "sgd", "fsdp": [],
+      "eval_strategy": "steps", "evaluation_strategy": null, "dtype": "int8", "fsdp": [],
       "lr_scheduler_kwargs": {}, "accelerator_config": {"split_batches": false}})"),
-         "--optim", "adamw_torch"});
+         "--dtype", "float32"});
   EXPECT_EQ(rate_, 3e-5);
   EXPECT_TRUE(crf_);
   EXPECT_EQ(strategy_, "steps");
@@ -221,11 +221,11 @@ TEST_F(CommandLine, AnswersTrainerFlagsByValue) {
             "--group_by_length has no effect. Batches hold no padding.\n");
   EXPECT_THAT(parse({"--no_dataloader_pin_memory", "--dataloader_num_workers", "4"}),
               HasSubstr("--dataloader_pin_memory, --dataloader_num_workers have no effect."));
-  EXPECT_THAT(parse({"--tf32", "false", "--optim", "adamw_torch", "--report_to", "none",
-                     "--local_rank", "-1", "--push_to_hub", "False", "--use_ipex=0", "--fsdp="}),
+  EXPECT_THAT(parse({"--tf32", "false", "--dtype", "float32", "--report_to", "none", "--local_rank",
+                     "-1", "--push_to_hub", "False", "--use_ipex=0", "--fsdp="}),
               testing::MatchesRegex("[^\n]* have no effect. Quadriga already works that way.\n"));
-  EXPECT_THAT(refusal({"--optim", "sgd"}),
-              AllOf(HasSubstr("--optim: \"sgd\" is not supported"), HasSubstr("AdamW")));
+  EXPECT_THAT(refusal({"--dtype", "int8"}),
+              AllOf(HasSubstr("--dtype: \"int8\" is not supported"), HasSubstr("fp32")));
   for (const Args& args : {Args{"--push_to_hub"}, Args{"--deepspeed", "ds.json"}, Args{"--fsdp"},
                            Args{"--tp_size", "2"}, Args{"--lora_r", "8"}}) {
     EXPECT_THAT(refusal(args), HasSubstr("not supported"));
