@@ -75,9 +75,8 @@ constexpr auto kTable = std::to_array<Row>({
      "This build lacks the feature being configured."},
     {kNoEffect, "trust_remote_code=false", "A checkpoint's code is never run."},
 
-    {kRefused,
-     "optim=adamw_torch=adamw_torch_fused=adamw_hf optim_args optim_target_modules adafactor=false",
-     "The optimiser is AdamW."},
+    {kRefused, "optim_args optim_target_modules",
+     "The optimiser is AdamW or Adafactor, with the Trainer's settings."},
     {kRefused, "task_name=ner", "Name the column of tags instead: --label_column_name pos_tags."},
     {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
     {kRefused,
