@@ -24,7 +24,7 @@ quadriga_tests(text quadriga_text)
 quadriga_tests(formats quadriga_formats)
 quadriga_tests(metrics quadriga_metrics)
 quadriga_tests(hub quadriga_hub)
-foreach(folder data device kernels nn optim parallel tasks train)
+foreach(folder data device kernels models nn optim parallel tasks train)
   quadriga_tests(${folder} quadriga_train)
 endforeach()
 

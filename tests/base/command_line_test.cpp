@@ -227,7 +227,7 @@ TEST_F(CommandLine, AnswersTrainerFlagsByValue) {
   EXPECT_THAT(refusal({"--dtype", "int8"}),
               AllOf(HasSubstr("--dtype: \"int8\" is not supported"), HasSubstr("fp32")));
   for (const Args& args : {Args{"--push_to_hub"}, Args{"--deepspeed", "ds.json"}, Args{"--fsdp"},
-                           Args{"--tp_size", "2"}, Args{"--lora_r", "8"}}) {
+                           Args{"--tp_size", "2"}, Args{"--past_index", "8"}}) {
     EXPECT_THAT(refusal(args), HasSubstr("not supported"));
   }
   EXPECT_THAT(refusal({"--tf32", "run.yaml"}), HasSubstr("expected true or false"));

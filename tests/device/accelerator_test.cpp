@@ -13,8 +13,8 @@
 #include "quadriga/device/sim.h"
 #include "quadriga/kernels/adamw.h"
 #include "quadriga/kernels/attention.h"
-#include "quadriga/nn/encoder.h"
 #include "quadriga/nn/initial.h"
+#include "quadriga/nn/transformer.h"
 #include "quadriga/optim/adamw.h"
 #include "quadriga/parallel/data_parallel.h"
 #include "quadriga/tasks/tagging/head.h"
@@ -67,17 +67,18 @@ struct Tagger {
   Value piece;
 
   explicit Tagger(c10::Device device) {
-    EncoderSpec spec{.vocabulary = 9,
-                     .positions = 8,
-                     .width = 32,
-                     .inner_width = 24,
-                     .layers = 2,
-                     .heads = 2,
-                     .norm_epsilon = 1e-5,
-                     .dropout = 0.1,
-                     .head_dropout = 0.1};
-    spec.names = {"m", "l", "q", "k", "v", "o", "n1", "up", "down", "n2"};
-    model = make_encoder(spec);
+    const StackSpec encoder{
+        .width = 32,
+        .inner_width = 24,
+        .layers = 2,
+        .positions = {.name = "p", .longest = 8},
+        .attention = {2, 2, 16, 0.25},
+        .norm = {.epsilon = 1e-5},
+        .dropout = {.embeddings = 0.1, .feed_forward = 0.1},
+        .names = {"e", "", "n0", "l", {{"q", "k", "v"}, "o", "n1"}, {}, {"up"}, "down", "n2"}};
+    const Architecture spec{
+        .vocabulary = 9, .words = "w", .encoder = encoder, .tagger_dropout = 0.1};
+    model = make_transformer(spec);
     model.blocks.push_back(std::make_unique<tagging::Head>(spec, 3, true, 0));
     model.allocate(device);
     for (const Parameter* parameter : model.parameters()) fill_normal(*parameter, 0, 0.3);
@@ -141,28 +142,47 @@ TEST(Accelerator, VendorAttentionIsTheTwin) {
   if (!device.device.is_cuda()) GTEST_SKIP() << "the vendor's kernels need a GPU";
   const Packing on_host = Packing::of(std::vector<int64_t>{133, 1, 40});
   const Packing packing = Packing::from(on_host.value().to(device.device));
+  const Packing sources_on_host = Packing::of(std::vector<int64_t>{7, 90, 1});
+  const Packing sources = Packing::from(sources_on_host.value().to(device.device));
   for (const bool flash : {false, device.has_flash_attention()}) {
     vendor::allow_flash_attention(flash);
     for (const auto& [type, tolerance] : {std::pair{c10::kFloat, 1e-4}, {c10::kHalf, 1e-2}}) {
       SCOPED_TRACE(cat(type, flash ? ", flash" : ""));
-      const at::Tensor expected = at::randn({174, 3 * 128}).requires_grad_(true);
-      const at::Tensor qkv = expected.detach().to(device.device, type).requires_grad_(true);
-      const at::Tensor dy = at::randn({174, 128});
-      const at::Tensor y = self_attention(qkv, packing, 2, {});
-      const at::Tensor twin = plain::self_attention(expected, on_host, 2, {});
-      run_backward({y, twin}, {dy.to(y.options()), dy});
-      EXPECT_TRUE(is_close(y.detach().cpu(), twin.detach(), tolerance));
-      EXPECT_TRUE(is_close(qkv.grad().cpu(), expected.grad(), tolerance));
+      const AttentionForm usual{2, 2, 64, 0.125};
+      const auto compare = [&, type = type, tolerance = tolerance](const AttentionForm& form,
+                                                                   bool cross) {
+        const at::Tensor all =
+            at::randn({174, form.width() + 2 * form.key_width()}).requires_grad_(true);
+        const at::Tensor moved = all.detach().to(device.device, type).requires_grad_(true);
+        const auto input = [&](const at::Tensor& x, const Packing& own, const Packing& other) {
+          if (!cross) return AttentionInput{x, own};
+          return AttentionInput{x.slice(1, 0, form.width()),
+                                own,
+                                {},
+                                x.slice(0, 0, 98).slice(1, form.width()),
+                                other};
+        };
+        const at::Tensor dy = at::randn({174, 128});
+        const at::Tensor y = attention(input(moved, packing, sources), form, {});
+        const at::Tensor twin = plain::attention(input(all, on_host, sources_on_host), form, {});
+        run_backward({y, twin}, {dy.to(y.options()), dy});
+        EXPECT_TRUE(is_close(y.detach().cpu(), twin.detach(), tolerance));
+        EXPECT_TRUE(is_close(moved.grad().cpu(), all.grad(), tolerance));
+      };
+      compare(usual, false);
+      compare(usual, true);
+      compare({2, 1, 64, 0.3, true}, false);
 
       // The output is linear in the values, so these agree only if backward has forward's mask.
-      qkv.mutable_grad().reset();
-      const at::Tensor dropped =
-          self_attention(qkv, packing, 2, dropout_for(174, 0.5, device.device));
+      const at::Tensor qkv = at::randn({174, 384}).to(device.device, type).requires_grad_(true);
+      const auto with_dropout = [&] {
+        return attention({qkv, packing}, usual, dropout_for(174, 0.5, device.device));
+      };
+      const at::Tensor dropped = with_dropout();
       run_backward({dropped}, {dropped.detach()});
       EXPECT_TRUE(is_close((qkv.grad() * qkv.detach()).slice(1, 256).sum(at::kFloat).cpu(),
                            dropped.detach().square().sum(at::kFloat).cpu(), tolerance));
-      EXPECT_TRUE(
-          dropped.equal(self_attention(qkv, packing, 2, dropout_for(174, 0.5, device.device))));
+      EXPECT_TRUE(dropped.equal(with_dropout()));
     }
   }
 }

@@ -1,17 +1,22 @@
 // Each kernel against its plain twin. CTest runs this once for each instruction set.
 
 #include <ATen/Context.h>
+#include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/pad.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randint.h>
+#include <ATen/ops/tensor.h>
 
 #include "quadriga/base/strings.h"
 #include "quadriga/kernels/activation.h"
 #include "quadriga/kernels/adamw.h"
-#include "quadriga/kernels/attention.h"
+#include "quadriga/kernels/cached_attention.h"
 #include "quadriga/kernels/crf.h"
+#include "quadriga/kernels/cross_entropy.h"
 #include "quadriga/kernels/embedding.h"
 #include "quadriga/kernels/linear.h"
 #include "quadriga/kernels/norm.h"
+#include "quadriga/kernels/rotary.h"
 #include "tests/support/tensors.h"
 
 namespace quadriga {
@@ -56,9 +61,11 @@ TEST_F(Kernel, Linear) {
 
 TEST_F(Kernel, LinearGivesARowTheSameBitsInAnyPiece) {
   Twins twins;
-  const at::Tensor x = at::randn({50, 900});
+  const at::Tensor x = at::randn({500, 900});
   Parameter& weight = twins.parameter({130, 900});
-  EXPECT_TRUE(linear(x, weight).narrow(0, 21, 4).equal(linear(x.narrow(0, 21, 4), weight)));
+  Parameter* bias = &twins.parameter({130});
+  EXPECT_TRUE(
+      linear(x, weight, bias).narrow(0, 21, 4).equal(linear(x.narrow(0, 21, 4), weight, bias)));
 }
 
 TEST_F(Kernel, AFrozenWeightGetsNoGradient) {
@@ -70,17 +77,32 @@ TEST_F(Kernel, AFrozenWeightGetsNoGradient) {
   EXPECT_TRUE(is_close(x.grad(), weight.value().sum(0).expand({2, 3})));
 }
 
-TEST_F(Kernel, BiasActivation) {
+TEST_F(Kernel, LowRank) {
+  for (const int64_t rank : {1, 8}) {
+    Twins twins;
+    const at::Tensor y = twins.input({37, 50});
+    const at::Tensor low = twins.input({37, rank});
+    Parameter& up = twins.parameter({21, rank});
+    twins.expect_equal([&] { return add_low_rank(y.clone(), 13, low, up); },
+                       [&] { return y.add(at::pad(low.mm(up.value().t()), {13, 16})); });
+  }
+}
+
+TEST_F(Kernel, Activation) {
   using enum Activation;
   for (const Activation kind : {kGelu, kGeluTanh, kRelu, kSilu}) {
-    for (const auto& shape : kShapes) {
-      for (const double scale : {1.0, 100.0}) {
-        SCOPED_TRACE(cat("activation ", static_cast<int>(kind), ", width ", shape.second));
+    for (const auto& [tokens, width] : kShapes) {
+      for (int parts = 0; parts < 16; ++parts) {
+        SCOPED_TRACE(
+            cat("activation ", static_cast<int>(kind), ", width ", width, ", parts ", parts));
         Twins twins;
-        const at::Tensor x = twins.input({shape.first, shape.second}, scale);
-        Parameter& bias = twins.parameter({shape.second});
-        twins.expect_equal([&] { return bias_activation(x, bias, kind); },
-                           [&] { return plain::bias_activation(x, bias, kind); });
+        Activate how{kind, (parts & 1) != 0};
+        const int64_t inputs = how.gated ? 2 * width : width;
+        const at::Tensor x = twins.input({tokens, inputs}, (parts & 2) != 0 ? 100 : 1);
+        if ((parts & 4) != 0) how.bias = &twins.parameter({inputs});
+        if ((parts & 8) != 0) how.dropout = dropout_for(tokens, 0.3);
+        twins.expect_equal([&] { return activate(x, how); },
+                           [&] { return plain::activate(x, how); });
       }
     }
   }
@@ -88,7 +110,7 @@ TEST_F(Kernel, BiasActivation) {
 
 TEST_F(Kernel, ResidualNorm) {
   for (const auto& [tokens, width] : kShapes) {
-    for (int parts = 0; parts < 8 && width > 1; ++parts) {
+    for (int parts = 0; parts < 16 && width > 1; ++parts) {
       SCOPED_TRACE(cat(tokens, " x ", width, ", parts ", parts));
       Twins twins;
       const at::Tensor x = twins.input({tokens, width});
@@ -96,10 +118,12 @@ TEST_F(Kernel, ResidualNorm) {
       if ((parts & 1) != 0) residual.bias = &twins.parameter({width});
       if ((parts & 2) != 0) residual.dropout = dropout_for(tokens, 0.3);
       if ((parts & 4) != 0) residual.skip = twins.input({tokens, width});
-      Parameter& gain = twins.parameter({width});
-      Parameter& shift = twins.parameter({width});
-      twins.expect_equal([&] { return residual_norm(x, residual, gain, shift, 1e-5); },
-                         [&] { return plain::residual_norm(x, residual, gain, shift, 1e-5); });
+      twins.expect_equal([&] { return residual_sum(x, residual); },
+                         [&] { return plain::residual_sum(x, residual); });
+      const Normalise norm{twins.parameter({width}),
+                           (parts & 8) != 0 ? &twins.parameter({width}) : nullptr, 1e-5};
+      twins.expect_equal([&] { return residual_norm(x, residual, norm); },
+                         [&] { return plain::residual_norm(x, residual, norm); });
     }
   }
 }
@@ -113,20 +137,82 @@ TEST_F(Kernel, DropoutHasItsTwinsBits) {
   }
 }
 
+// Plain, grouped and causal, and with a window.
+const std::vector<AttentionForm> kForms{
+    {3, 3, 64, 0.125}, {4, 2, 5, 0.4, true}, {2, 1, 8, 1, true, 7}};
+
 TEST_F(Kernel, Attention) {
   for (const std::vector<int64_t>& lengths :
-       {std::vector<int64_t>{1}, {3, 1, 17, 16, 40}, {133, 2, 420}}) {
-    for (const int64_t head_size : {5, 64}) {
-      for (const double probability : {0.0, 0.2}) {
-        SCOPED_TRACE(cat(lengths.back(), " tokens, head of ", head_size, ", p ", probability));
-        const Packing packing = Packing::of(lengths);
-        const int64_t tokens = packing.slots.size(0);
+       {std::vector<int64_t>{1}, {3, 1, 17, 16, 40}, {133, 2, 290}}) {
+    for (const AttentionForm& form : kForms) {
+      for (const int parts : {0, 1, 2, 3, 4, 5}) {
+        const bool cross = parts >= 4;
+        if (cross && form.causal) continue;
+        SCOPED_TRACE(cat(lengths.back(), " tokens, head of ", form.head_size, ", parts ", parts));
         Twins twins;
-        const at::Tensor qkv = twins.input({tokens, 9 * head_size}, 1.5);
-        const Dropout use = dropout_for(tokens, probability);
-        twins.expect_equal([&] { return self_attention(qkv, packing, 3, use); },
-                           [&] { return plain::self_attention(qkv, packing, 3, use); });
+        AttentionInput input{.packing = Packing::of(lengths)};
+        const int64_t tokens = input.packing.slots.size(0);
+        input.queries =
+            twins.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())}, 1.5);
+        if ((parts & 2) != 0)
+          input.distance_bias = twins.input({form.heads, 2 * input.packing.longest - 1});
+        if (cross) {
+          input.source_packing = Packing::of(std::vector(lengths.rbegin(), lengths.rend()));
+          input.source = twins.input({tokens, 2 * form.key_width()});
+        }
+        const Dropout use = dropout_for(tokens, (parts & 1) * 0.2);
+        twins.expect_equal([&] { return attention(input, form, use); },
+                           [&] { return plain::attention(input, form, use); });
       }
+    }
+  }
+}
+
+TEST_F(Kernel, CachedAttention) {
+  const History history{at::randint(50, {6, 21}, at::kLong),
+                        at::tensor({21L, 1L, 8L, 7L, 20L, 9L})};
+  for (const AttentionForm& form : kForms) {
+    const at::Tensor queries = at::randn({6, form.width() + 3});
+    const at::Tensor cache = at::randn({50, 2 * form.key_width()});
+    for (const at::Tensor& bias : {at::Tensor(), at::randn({form.heads, 41})}) {
+      EXPECT_TRUE(is_close(cached_attention(queries, cache, history, form, bias),
+                           plain::cached_attention(queries, cache, history, form, bias)));
+    }
+  }
+}
+
+TEST_F(Kernel, Rotary) {
+  for (const int64_t size : {2, 22, 64}) {
+    Twins twins;
+    const at::Tensor x = twins.input({35, 5 * size});
+    const at::Tensor waves = at::randn({35, size});
+    twins.expect_equal([&] { return rotate(x, waves, 3); },
+                       [&] { return plain::rotate(x, waves, 3); });
+  }
+}
+
+// In one chunk and in three, against the loss on all logits at once.
+TEST_F(Kernel, ProjectedCrossEntropy) {
+  for (const auto& [tokens, vocabulary] : {std::pair{1, 5}, {30, 2500}, {600, 37}}) {
+    for (const double smoothing : {0.0, 0.1}) {
+      Twins twins;
+      const at::Tensor hidden = twins.input({tokens, 19}, 2);
+      const at::Tensor targets = at::randint(vocabulary, {tokens}, at::kLong);
+      const VocabularyLoss loss{twins.parameter({vocabulary, 19}), at::randn({vocabulary}),
+                                smoothing, 1};
+      const TokenLosses found = projected_cross_entropy(hidden, targets, loss, 0.25);
+      run_backward({found.sum.mul(0.25)}, {});
+      const at::Tensor dhidden = std::exchange(hidden.mutable_grad(), at::Tensor());
+
+      const at::Tensor logits = hidden.mm(loss.weight.value().t()).add(loss.bias);
+      const at::Tensor sum =
+          at::cross_entropy_loss(logits, targets, {}, at::Reduction::Sum, -1, smoothing);
+      run_backward({sum.mul(0.25)}, {});
+      EXPECT_TRUE(is_close(found.sum, sum));
+      EXPECT_TRUE(is_close(found.log_probabilities,
+                           logits.log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1)));
+      EXPECT_TRUE(is_close(dhidden, hidden.grad()));
+      EXPECT_TRUE(is_close(loss.weight.gradient(), loss.weight.value().grad()));
     }
   }
 }

@@ -13,7 +13,38 @@ def add_random_crf(folder, labels):
     save_file({f"crf.{k}": 5 * v for k, v in weights.items()}, folder / "crf.safetensors")
 
 
-class Reference:
+class Oracle:
+    """A subclass has `parameters` by name, and `loss(rows)`."""
+
+    def gradients(self, rows):
+        values = torch.autograd.grad(self.loss(rows), list(self.parameters.values()))
+        return dict(zip(self.parameters, values, strict=True))
+
+    def train(self, rows, steps, learning_rate, weight_decay, warmup_steps):
+        """The losses and gradient norms."""
+        groups = [{"params": [], "weight_decay": weight_decay}, {"params": [], "weight_decay": 0}]
+        for name, parameter in self.parameters.items():
+            groups["bias" in name or parameter.dim() == 1 and "crf" not in name]["params"].append(
+                parameter
+            )
+        optimizer = torch.optim.AdamW(groups, lr=learning_rate)
+        schedule = get_scheduler("linear", optimizer, warmup_steps, steps)
+        losses, norms = [], []
+        for _ in range(steps):
+            optimizer.zero_grad()
+            loss = self.loss(rows)
+            loss.backward()
+            # In double precision: PyTorch's own fp32 norm of a large table is off by over 1e-4.
+            norm = torch.stack([p.grad.double().norm() for p in self.parameters.values()]).norm()
+            torch.nn.utils.clip_grads_with_norm_(self.parameters.values(), 1.0, norm.float())
+            optimizer.step()
+            schedule.step()
+            losses.append(loss.item())
+            norms.append(norm.item())
+        return losses, norms
+
+
+class Reference(Oracle):
     def __init__(self, folder, crf=False, label_smoothing=0.0, **tokenizer_settings):
         self.model, report = AutoModelForTokenClassification.from_pretrained(
             folder, attn_implementation="eager", output_loading_info=True
@@ -53,28 +84,3 @@ class Reference:
         mask = pad_sequence([torch.ones_like(tags) for tags in gold], batch_first=True).bool()
         padded = [pad_sequence(part, batch_first=True) for part in (logits, gold)]
         return -self.crf(*padded, mask, reduction="mean")
-
-    def gradients(self, rows):
-        values = torch.autograd.grad(self.loss(rows), list(self.parameters.values()))
-        return dict(zip(self.parameters, values, strict=True))
-
-    def train(self, rows, steps, learning_rate, weight_decay, warmup_steps):
-        """The losses and gradient norms."""
-        groups = [{"params": [], "weight_decay": weight_decay}, {"params": [], "weight_decay": 0}]
-        for name, parameter in self.parameters.items():
-            groups["bias" in name or "norm" in name.lower()]["params"].append(parameter)
-        optimizer = torch.optim.AdamW(groups, lr=learning_rate)
-        schedule = get_scheduler("linear", optimizer, warmup_steps, steps)
-        losses, norms = [], []
-        for _ in range(steps):
-            optimizer.zero_grad()
-            loss = self.loss(rows)
-            loss.backward()
-            # In double precision: PyTorch's own fp32 norm of a large table is off by over 1e-4.
-            norm = torch.stack([p.grad.double().norm() for p in self.parameters.values()]).norm()
-            torch.nn.utils.clip_grads_with_norm_(self.parameters.values(), 1.0, norm.float())
-            optimizer.step()
-            schedule.step()
-            losses.append(loss.item())
-            norms.append(norm.item())
-        return losses, norms

@@ -36,7 +36,7 @@ class Run:
 
     @property
     def weights(self):
-        files = [*self.folder.glob("model.safetensors"), *self.folder.glob("crf.safetensors")]
+        files = set(self.folder.glob("*.safetensors")) - {self.folder / "optimizer.safetensors"}
         return {name: tensor for file in files for name, tensor in load_file(file).items()}
 
     @property
@@ -150,4 +150,8 @@ def assert_same_tensors(found, expected, tolerance):
 def determined(weights):
     """Without the keys' biases. Softmax ignores them, so their gradient is rounding alone, which
     Adam scales up to whole steps."""
-    return {k: v for k, v in weights.items() if not k.endswith((".key.bias", ".k_lin.bias"))}
+    return {
+        k: v
+        for k, v in weights.items()
+        if not k.endswith((".key.bias", ".k_lin.bias", ".k_proj.bias", ".c_attn.bias"))
+    }

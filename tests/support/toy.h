@@ -36,12 +36,12 @@ struct Input : Stage {
 };
 
 struct Middle : Stage {
-  Linear mix{*this, {"mix"}, kWidth, kWidth};
+  Linear mix{*this, "mix", kWidth, kWidth};
   Parameter& rare = declare({{"rare", {kWidth}}}, Parameter::Decay::kYes);
   Parameter& unused = declare({{"unused", {3}}}, Parameter::Decay::kYes);
   DropoutSite site{"middle", 0.25};
   void forward(Value& state) const override {
-    at::Tensor x = dropout(mix(state.tensor("hidden")), site.in(state));
+    at::Tensor x = dropout(mix(state.tensor("hidden"), state), site.in(state));
     if (state.contains("rare")) x = x + state.tensor("rare").unsqueeze(1) * rare.value();
     state["hidden"] = x;
   }
@@ -116,10 +116,10 @@ struct ToyTask : Task {
     if (step_key) state["keys"] = keys.value();
     return state;
   }
-  Value::List outputs(std::span<const Example> examples, const Value& /*state*/) const override {
+  Inference infer(std::span<const Example> examples, Executor& executor) const override {
     Value::List all;
     for (const Example& one : examples) all.emplace_back(Value::List(one.tokens, origin(one)));
-    return all;
+    return {all, executor.infer(collate(examples, {})).at("loss").as<Value::Map>()};
   }
   std::unique_ptr<Scorer> scorer() const override { return std::make_unique<NoScores>(); }
   Json record(const Example& one, const Value& /*output*/) const override { return one.id; }

@@ -5,11 +5,12 @@ import io
 import json
 
 import sentencepiece
-from tokenizer_oracle import generated_texts
 from tokenizers import ByteLevelBPETokenizer
 from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES as M2M_CODES
 from transformers.models.mbart50.tokenization_mbart50 import FAIRSEQ_LANGUAGE_CODES as MBART_CODES
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_CODES
+
+from tests.text.tokenizer_oracle import generated_texts
 
 
 @functools.cache

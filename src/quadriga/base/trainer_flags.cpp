@@ -87,7 +87,7 @@ constexpr auto kTable = std::to_array<Row>({
     {kRefused, "tpu_num_cores use_mps_device=false",
      "This build computes on CPUs and NVIDIA GPUs."},
     {kRefused, "dtype=auto=float32 torch_dtype=auto=float32", "Weights are held in fp32."},
-    {kRefused, "dataset_name dataset_config_name data_dir validation_split_percentage",
+    {kRefused, "dataset_name dataset_config_name",
      "Data comes from files: --train_file, --validation_file and --test_file."},
     {kRefused, "dataloader_drop_last=false", "No example is dropped to fill a batch."},
     {kRefused, "train_sampling_strategy=random=group_by_length",
@@ -95,18 +95,13 @@ constexpr auto kTable = std::to_array<Row>({
     {kRefused, "ignore_data_skip=false",
      "A resumed run always goes on from its place in the data."},
     {kRefused, "label_all_tokens=false", "Only a word's first piece carries its tag."},
-    {kRefused,
-     "use_peft=false use_lora=false lora_r lora_alpha lora_dropout lora_target_modules "
-     "freeze_encoder=false freeze_embeds=false",
-     "Every weight of the model is trained."},
     {kRefused, "neftune_noise_alpha", "No noise is added to embeddings."},
     {kRefused, "config_name config_overrides", "The model's own config.json is used."},
     {kRefused, "use_auth_token", "Give --token, or set HF_TOKEN."},
     {kRefused, "push_to_hub=false", "Nothing is uploaded; upload --output_dir after the run."},
-    {kRefused,
-     "predict_with_generate=false generation_max_length generation_num_beams generation_config "
-     "num_beams past_index=-1",
-     "This build does not generate text."},
+    {kRefused, "past_index=-1", "No state is carried from one step to the next."},
+    {kRefused, "ignore_pad_token_for_loss=true", "There is no padding to count in the loss."},
+    {kRefused, "keep_linebreaks=true", "Plain text is read with its line breaks."},
 });
 
 std::vector<TrainerFlag> expand_table() {

@@ -56,7 +56,23 @@ void TokenKeys::add_example(int64_t id, int64_t tokens) {
 at::Tensor TokenKeys::tensor() const { return at::tensor(keys_); }
 
 Value TokenKeys::value() const {
-  return Value::Map{{"tokens", tensor()}, {"piece", int64_t{keys_.empty() ? 0 : keys_.front()}}};
+  return Value::Map{{"tokens", tensor()},
+                    {"piece", int64_t{keys_.empty() ? 0 : keys_.front()}},
+                    {"step", int64_t{step_key_}}};
+}
+
+void PackedIds::add(int64_t example_id, std::span<const int32_t> ids,
+                    std::span<const int32_t> lengths) {
+  ids_.insert(ids_.end(), ids.begin(), ids.end());
+  lengths_.insert(lengths_.end(), lengths.begin(), lengths.end());
+  if (lengths.empty() && !ids.empty()) lengths_.push_back(std::ssize(ids));
+  if (keys_) keys_->add_example(example_id, std::ssize(ids));
+}
+
+Value PackedIds::state() const {
+  Value state = Value::Map{{"ids", at::tensor(ids_)}, {"sequences", Packing::of(lengths_).value()}};
+  if (keys_) state["keys"] = keys_->value();
+  return state;
 }
 
 }  // namespace quadriga

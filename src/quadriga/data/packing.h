@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "quadriga/data/value.h"
@@ -34,12 +35,29 @@ class TokenKeys {
 
   void add_example(int64_t id, int64_t tokens);
   at::Tensor tensor() const;
-  // A state's "keys": that tensor as "tokens", and one number for them all as "piece".
+  // A state's "keys": that tensor as "tokens", one number for them all as "piece", and "step".
   Value value() const;
 
  private:
   uint32_t step_key_;
   std::vector<int32_t> keys_;
+};
+
+// Collects token ids into a state's "ids", "sequences" and, given a step's key, "keys".
+class PackedIds {
+ public:
+  explicit PackedIds(std::optional<uint32_t> step_key = {}) {
+    if (step_key) keys_.emplace(*step_key);
+  }
+
+  // One sequence, or several of the `lengths` given.
+  void add(int64_t example_id, std::span<const int32_t> ids, std::span<const int32_t> lengths = {});
+  int64_t size() const { return std::ssize(ids_); }
+  Value state() const;
+
+ private:
+  std::vector<int64_t> ids_, lengths_;
+  std::optional<TokenKeys> keys_;
 };
 
 }  // namespace quadriga

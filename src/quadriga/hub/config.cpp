@@ -60,6 +60,11 @@ Value ModelConfig::read(const std::string& key, const std::optional<Value>& fall
                   kRemedy);
 }
 
+ModelConfig ModelConfig::section(const std::string& key) const {
+  return {path_, read<Json>(key, std::optional<Json>(std::in_place, Json::object()), "an object",
+                            [](const Json& value) { return value.is_object(); })};
+}
+
 int64_t ModelConfig::size(const std::string& key, std::optional<int64_t> fallback) const {
   return read(key, fallback, "a positive integer below 2^31", [](const Json& value) {
     return is_int64(value) && value > 0 && value <= std::numeric_limits<int32_t>::max();

@@ -15,6 +15,10 @@ namespace quadriga {
 class ModelConfig {
  public:
   static ModelConfig load(const fs::path& folder);
+  // Any other file of settings.
+  static ModelConfig read_file(const fs::path& path) { return {path, read_json_object(path)}; }
+  // The object under `key`, or an empty one.
+  ModelConfig section(const std::string& key) const;
 
   const Json& json() const { return json_; }
   const fs::path& path() const { return path_; }

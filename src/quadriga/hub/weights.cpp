@@ -1,5 +1,6 @@
 #include "quadriga/hub/weights.h"
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/isfinite.h>
 
 #include <array>
@@ -31,7 +32,8 @@ Weights::Weights(TensorFiles files, std::string base_prefix)
     : files_(std::move(files)), base_prefix_(std::move(base_prefix)) {}
 
 std::optional<std::string> Weights::stored_name(const std::string& name) const {
-  std::vector<std::string> spellings = {name};
+  if (tied_.contains(name)) return tied_.at(name);
+  std::vector<std::string> spellings = {kAdapterPrefix + name, name};
   if (name.starts_with(base_prefix_ + "."))
     spellings.push_back(name.substr(base_prefix_.size() + 1));
   for (const std::string& spelling : spellings) {
@@ -48,6 +50,33 @@ std::optional<std::string> Weights::stored_name(const std::string& name) const {
 std::optional<std::vector<int64_t>> Weights::shape(const std::string& name) const {
   const std::optional<std::string> stored = stored_name(name);
   return stored ? std::optional(files_.shape(*stored)) : std::nullopt;
+}
+
+at::Tensor Weights::read(const std::string& name) const {
+  const std::string stored = stored_name(name).value_or(name);
+  at::Tensor tensor = at::empty(files_.shape(stored), at::kFloat);
+  files_.read_into(stored, tensor);
+  return tensor;
+}
+
+bool Weights::differ(const std::string& name, const std::string& other) const {
+  const std::optional<std::string> first = stored_name(name);
+  const std::optional<std::string> second = stored_name(other);
+  return first && second && first != second && !read(name).equal(read(other));
+}
+
+void Weights::tie(const std::string& name, const std::vector<std::string>& others) {
+  for (const std::string& other : others) {
+    const std::optional<std::string> stored = stored_name(other);
+    if (!stored) continue;
+    if (differ(name, other)) {
+      throw UserError(cat(files_.location(), ": ", quote(name), " and ", quote(other),
+                          " differ, and this model has one table for both"),
+                      "Choose a model whose encoder and decoder share their embeddings.");
+    }
+    if (!stored_name(name)) tied_[name] = *stored;
+    loaded_.insert(*stored);
+  }
 }
 
 std::vector<std::string> Weights::match(const NamedTensors& destinations) const {
@@ -109,9 +138,13 @@ std::vector<std::string> Weights::unused() const {
   return names;
 }
 
-std::string Weights::fingerprint() const {
+std::string Weights::fingerprint(size_t most_files) const {
+  const std::vector<fs::path> paths = files_.paths();
   Hasher hasher;
-  for (const fs::path& path : files_.paths()) hasher.add(hash_file(path));
+  for (size_t i = 0; i < std::min(paths.size(), most_files); ++i) {
+    if (i == file_hashes_.size()) file_hashes_.push_back(hash_file(paths[i]));
+    hasher.add(file_hashes_[i]);
+  }
   return hasher.hex();
 }
 

@@ -50,35 +50,46 @@ Gate gate(const Vec& x) {
 }
 
 template <Activation Kind>
-void run_as(const BiasActivation& job) {
+void run_as(const ApplyActivation& job) {
+  const int64_t width = job.width;
+  const int64_t inputs = job.gated ? 2 * width : width;
   parallel_rows(job.tokens, [&](int64_t chunk, int64_t token) {
-    const float* x = job.x + token * job.width;
-    const float* bias = job.bias;
-    float* result = job.result + token * job.width;
+    const RowDropout drop(job.mask, token);
+    const bool gated = job.gated;
+    const auto read = [x = job.x + token * inputs, bias = job.bias](Lanes lanes, int64_t half) {
+      return bias == nullptr ? lanes.load(x + half)
+                             : lanes.load(x + half) + lanes.load(bias + half);
+    };
     if (job.dy == nullptr) {
-      each_vector(job.width, [=](Lanes lanes) {
-        const Vec input = lanes.load(x) + lanes.load(bias);
-        lanes.store(result, input * gate<Kind>(input).value);
+      float* const y = job.result + token * width;
+      each_vector(width, [=](Lanes lanes) {
+        const Vec input = read(lanes, 0);
+        const Vec value = input * gate<Kind>(input).value;
+        lanes.store(y, drop(lanes, gated ? value * read(lanes, width) : value));
       });
       return;
     }
-    const float* dy = job.dy + token * job.width;
-    float* bias_sum = job.bias_sums + chunk * job.width;
-    each_vector(job.width, [=](Lanes lanes) {
-      const Vec input = lanes.load(x) + lanes.load(bias);
+    const float* dy = job.dy + token * width;
+    float* const dx = job.result + token * inputs;
+    each_vector(width, [=](Lanes lanes) {
+      const Vec input = read(lanes, 0);
       const Gate open = gate<Kind>(input);
-      const Vec dx = lanes.load(dy) * fmadd(input, open.slope, open.value);
-      lanes.store(result, dx);
-      lanes.add_to(bias_sum, dx);
+      const Vec gradient = drop(lanes, lanes.load(dy));
+      const Vec dinput = gradient * fmadd(input, open.slope, open.value);
+      lanes.store(dx, gated ? dinput * read(lanes, width) : dinput);
+      if (gated) lanes.store(dx + width, gradient * input * open.value);
     });
+    if (job.bias_sums == nullptr) return;
+    float* const bias_sum = job.bias_sums + chunk * inputs;
+    each_vector(inputs, [=](Lanes lanes) { lanes.add_to(bias_sum, lanes.load(dx)); });
   });
 }
 
 }  // namespace
 
 template <Isa>
-void BiasActivation::run() const {
-  switch (activation) {
+void ApplyActivation::run() const {
+  switch (function) {
     case Activation::kGelu:
       return run_as<Activation::kGelu>(*this);
     case Activation::kGeluTanh:
@@ -89,6 +100,6 @@ void BiasActivation::run() const {
       return run_as<Activation::kSilu>(*this);
   }
 }
-template void BiasActivation::run<kIsa>() const;
+template void ApplyActivation::run<kIsa>() const;
 
 }  // namespace quadriga::cpu

@@ -25,32 +25,43 @@ void seed_generator(c10::Device device, const Dropout& dropout) {
 
 void allow_flash_attention(bool allowed) { flash_allowed = allowed; }
 
-at::Tensor self_attention(const at::Tensor& qkv, const Packing& packing, int64_t heads,
-                          const Dropout& dropout) {
-  const int64_t head_size = qkv.size(1) / 3 / heads;
-  const bool flash =
-      flash_allowed && qkv.scalar_type() != at::kFloat && head_size <= kLargestFlashHead;
+at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
+                     const Dropout& dropout) {
+  const int64_t longest = input.packing.longest;
+  const bool flash = flash_allowed && input.queries.scalar_type() != at::kFloat &&
+                     form.head_size <= kLargestFlashHead;
+  const bool is_plain_mask = form.window == 0 || longest <= form.window;
   // Given offsets, the memory-efficient kernel's forward takes the longest key as 0 and its
   // backward does not, so the two would draw different dropout masks.
-  if (head_size % kHeadMultiple != 0 || (!flash && dropout.active())) {
-    return plain::self_attention(qkv, packing, heads, dropout);
+  if (form.head_size % kHeadMultiple != 0 || input.distance_bias.defined() || !is_plain_mask ||
+      (!flash && dropout.active())) {
+    return plain::attention(input, form, dropout);
   }
-  // Each of the three is [tokens, heads, head_size].
-  const std::vector<at::Tensor> parts = qkv.unflatten(1, {3, heads, head_size}).unbind(1);
-  const at::Tensor offsets = packing.offsets.to(at::kInt);
-  const int64_t longest = packing.longest;
+  // Each is [tokens, heads, head_size].
+  const at::Tensor queries =
+      input.queries.narrow(1, 0, form.width()).unflatten(1, {form.heads, -1});
+  at::Tensor both = input.keys_and_values(form).unflatten(1, {2, form.key_heads, -1});
+  if (!flash && form.key_heads < form.heads) {
+    both = both.repeat_interleave(form.heads / form.key_heads, 2, form.heads);
+  }
+  const std::vector<at::Tensor> halves = both.unbind(1);
+  const at::Tensor offsets = input.packing.offsets.to(at::kInt);
+  const at::Tensor key_offsets = input.key_packing().offsets.to(at::kInt);
+  const int64_t longest_key = input.key_packing().longest;
   if (flash) {
-    if (dropout.active()) seed_generator(qkv.device(), dropout);
-    return std::get<0>(
-               at::_flash_attention_forward(parts[0], parts[1], parts[2], offsets, offsets, longest,
-                                            longest, dropout.active() ? dropout.probability : 0,
-                                            /*is_causal=*/false, /*return_debug_mask=*/false))
+    if (dropout.active()) seed_generator(queries.device(), dropout);
+    return std::get<0>(at::_flash_attention_forward(
+                           queries, halves[0], halves[1], offsets, key_offsets, longest,
+                           longest_key, dropout.active() ? dropout.probability : 0, form.causal,
+                           /*return_debug_mask=*/false, std::optional(form.scale)))
         .flatten(1);
   }
   return std::get<0>(at::_efficient_attention_forward(
-                         parts[0].unsqueeze(0), parts[1].unsqueeze(0), parts[2].unsqueeze(0),
-                         /*bias=*/{}, offsets, offsets, longest, longest, /*dropout_p=*/0,
-                         /*custom_mask_type=*/0, /*compute_log_sumexp=*/qkv.requires_grad()))
+                         queries.unsqueeze(0), halves[0].unsqueeze(0), halves[1].unsqueeze(0),
+                         /*bias=*/{}, offsets, key_offsets, longest, longest_key, /*dropout_p=*/0,
+                         /*custom_mask_type=*/form.causal ? 1 : 0,
+                         /*compute_log_sumexp=*/queries.requires_grad() || both.requires_grad(),
+                         form.scale))
       .squeeze(0)
       .flatten(1);
 }

@@ -8,7 +8,14 @@
 namespace quadriga {
 namespace {
 
-cpu::Matrix matrix(const at::Tensor& tensor) { return {cpu::data(tensor), tensor.size(1)}; }
+cpu::Matrix matrix(const at::Tensor& tensor) {
+  const bool transposed = tensor.stride(1) != 1;
+  return {tensor.const_data_ptr<float>(), tensor.stride(transposed ? 1 : 0), transposed};
+}
+
+// Packing a weight costs as much as multiplying a few dozen rows by it, and a step of generation
+// has little more. The transposed product gives the same bits.
+constexpr int64_t kFewRows = 192;
 
 }  // namespace
 
@@ -26,23 +33,62 @@ at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {
   TORCH_CHECK(in == weight.shape()[1], "linear: ", x.sizes(), " does not fit ", weight.shape());
 
   const at::Tensor y = x.new_empty({tokens, out});
-  cpu::run(cpu::Product{tokens, out, in, matrix(x), matrix(weight.value()).t(), cpu::data(y), out,
-                        false, cpu::data(value_of(bias))});
+  const cpu::Product product{tokens,
+                             out,
+                             in,
+                             matrix(x),
+                             matrix(weight.value()).t(),
+                             cpu::data(y),
+                             out,
+                             false,
+                             cpu::data(value_of(bias))};
+  if (tokens <= kFewRows) {
+    cpu::run(cpu::TransposedProduct{product});
+  } else {
+    cpu::run(product);
+  }
 
+  const at::Tensor kept = weight.trained() ? x : at::Tensor();
+  const bool passes_back = x.requires_grad();
   return with_backward(y, {x, weight.value(), value_of(bias)}, [=, &weight](const at::Tensor& dy) {
-    if (weight.trained()) {
-      cpu::run(cpu::Product{out, in, tokens, matrix(dy).t(), matrix(x),
-                            cpu::data(weight.gradient()), in, weight.begin_gradient()});
-    }
+    if (weight.trained()) multiply(weight.gradient(), dy.t(), kept, weight.begin_gradient());
     if (bias != nullptr && bias->trained()) bias->add_gradient(dy.sum(0));
     at::Tensor dx;
-    if (x.requires_grad()) {
-      dx = at::empty_like(x);
-      cpu::run(
-          cpu::Product{tokens, in, out, matrix(dy), matrix(weight.value()), cpu::data(dx), in});
+    if (passes_back) {
+      dx = dy.new_empty({tokens, in});
+      multiply(dx, dy, weight.value());
     }
     return std::vector{dx};
   });
+}
+
+at::Tensor add_low_rank(const at::Tensor& y, int64_t first_column, const at::Tensor& low,
+                        Parameter& up) {
+  const auto columns = [first_column, count = up.shape()[0]](const at::Tensor& all) {
+    return all.narrow(1, first_column, count);
+  };
+  const at::Tensor weight = up.value().detach().to(low.scalar_type());
+  const at::Tensor sum = y.detach();
+  multiply(columns(sum), low, weight.t(), true);
+  return with_backward(sum, {y, low, up.value()}, [=, &up](const at::Tensor& dy) {
+    if (up.trained()) multiply(up.gradient(), columns(dy).t(), low, up.begin_gradient());
+    const at::Tensor dlow = at::empty_like(low);
+    multiply(dlow, columns(dy), weight);
+    return std::vector{dy, dlow};
+  });
+}
+
+void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, bool accumulate) {
+  if (cpu::isa() != cpu::Isa::kNone && c.is_cpu() && b.scalar_type() == at::kFloat) {
+    return cpu::run(cpu::Product{c.size(0), c.size(1), a.size(1), matrix(a), matrix(b),
+                                 c.data_ptr<float>(), c.stride(0), accumulate});
+  }
+  const at::Tensor product = a.detach().to(b.scalar_type()).mm(b.detach());
+  if (accumulate) {
+    c.add_(product);
+  } else {
+    c.copy_(product);
+  }
 }
 
 }  // namespace quadriga

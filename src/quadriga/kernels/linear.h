@@ -9,6 +9,16 @@ namespace quadriga {
 // result has the weight's operand type.
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias = nullptr);
 
+// y [tokens, out], with low [tokens, rank] times the transpose of up [rows, rank] added to its
+// columns from `first_column` on. It takes over y's memory.
+at::Tensor add_low_rank(const at::Tensor& y, int64_t first_column, const at::Tensor& low,
+                        Parameter& up);
+
+// c = a x b, or c += a x b, outside autograd and on any device. Each may be a range of a matrix's
+// columns, and a and b may be transposed. They are multiplied in b's type.
+void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b,
+              bool accumulate = false);
+
 namespace plain {
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias = nullptr);
 }
@@ -45,6 +55,15 @@ struct Product {
   void run() const;
   template <Isa>
   void run_on_this_thread() const;
+};
+
+// A product with few rows, an a that is not transposed and a b that is, and nothing to accumulate.
+// It is computed as its transpose, which packs a and reads b in place.
+struct TransposedProduct {
+  Product product;
+
+  template <Isa>
+  void run() const;
 };
 
 }  // namespace cpu

@@ -18,8 +18,6 @@ constexpr int kDepthUnrolled = kIsa == Isa::kAvx512 ? 2 : 8;
 constexpr int64_t kBlockRows = 8 * int64_t{kTileRows};
 constexpr int64_t kLineFloats = 16;
 
-constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 // The size of the fewest equal parts of `total` that are multiples of `unit` and at most `most`.
 constexpr int64_t even_part(int64_t total, int64_t most, int64_t unit) {
   return ceil_div(ceil_div(total, ceil_div(total, most)), unit) * unit;
@@ -88,6 +86,16 @@ void prefetch(const float* row, int64_t count) {
   for (int64_t at = 0; at < count; at += kLineFloats) __builtin_prefetch(row + at);
 }
 
+// Of at most kLanes rows and columns.
+void transpose_square(const float* from, int64_t from_stride, float* to, int64_t to_stride,
+                      int64_t rows, int64_t columns) {
+  if (rows == kLanes && columns == kLanes) {
+    return at::vec::transpose_mxn<float, kLanes, kLanes>(from, from_stride, to, to_stride);
+  }
+  at::vec::transpose_mxn<float>(from, from_stride, to, to_stride, static_cast<int>(rows),
+                                static_cast<int>(columns));
+}
+
 // b [depth, width] to panels [width / kPanelWidth, depth, kPanelWidth], in whole vectors.
 [[gnu::flatten]] void pack_b(Matrix b, int64_t depth, int64_t width, float* packed) {
   const auto place = [&](int64_t row, int64_t column) {
@@ -102,19 +110,13 @@ void prefetch(const float* row, int64_t count) {
     return;
   }
   for (int64_t column = 0; column < width; column += kLanes) {
-    const auto columns = static_cast<int>(smaller(kLanes, width - column));
+    const int64_t columns = smaller(kLanes, width - column);
     for (int64_t row = 0; row < depth; row += kLanes) {
-      const auto rows = static_cast<int>(smaller(kLanes, depth - row));
+      const int64_t rows = smaller(kLanes, depth - row);
       const float* source = b.from(row, column).data;
       for (int64_t i = 0; i < kLanes; ++i) __builtin_prefetch(source + (kLanes + i) * b.stride);
-      if (columns == kLanes && rows == kLanes) {
-        at::vec::transpose_mxn<float, kLanes, kLanes>(source, b.stride, place(row, column),
-                                                      kPanelWidth);
-        continue;
-      }
-      for (int i = 0; i < rows; ++i) Vec(0.F).store(place(row + i, column));
-      at::vec::transpose_mxn<float>(source, b.stride, place(row, column), kPanelWidth, columns,
-                                    rows);
+      for (int64_t i = 0; columns < kLanes && i < rows; ++i) Vec(0.F).store(place(row + i, column));
+      transpose_square(source, b.stride, place(row, column), kPanelWidth, columns, rows);
     }
   }
 }
@@ -220,5 +222,55 @@ void Product::run() const {
   });
 }
 template void Product::run<kIsa>() const;
+
+// Each thread packs all of a once, and takes its columns of c a strip at a time.
+template <Isa>
+void TransposedProduct::run() const {
+  constexpr int64_t kStrip = 48;
+  const Product& whole = product;
+  const int64_t depth = even_part(whole.k, kBlockDepth, kLanes);
+  const int64_t padded = ceil_div(whole.m, kPanelWidth) * kPanelWidth;
+  const int64_t share = ceil_div(ceil_div(whole.n, kStrip), threads()) * kStrip;
+  parallel(ceil_div(whole.n, share), [&](int64_t task) {
+    float* const packed = scratch(Scratch::kPackedB, whole.k * padded);
+    float* const strip = scratch(Scratch::kKernel, kStrip * padded);
+    for (int64_t step = 0; step < whole.k; step += depth) {
+      pack_b(whole.a.t().from(step, 0), smaller(depth, whole.k - step), whole.m,
+             packed + step * padded);
+    }
+    for (int64_t first = task * share; first < smaller((task + 1) * share, whole.n);
+         first += kStrip) {
+      const int64_t count = smaller(kStrip, whole.n - first);
+      for (int64_t i = 0; i < count; ++i) {
+        const Vec start(whole.bias != nullptr ? whole.bias[first + i] : 0.F);
+        each_vector(padded, [&](Lanes lanes) { lanes.store(strip + i * padded, start); });
+      }
+      for (int64_t row = 0; row < count; row += kTileRows) {
+        for (int64_t step = 0; step < whole.k; step += depth) {
+          const int64_t steps = smaller(depth, whole.k - step);
+          const Matrix weights = whole.b.t().from(first + row, step);
+          for (int64_t i = 0; i < kTileRows; ++i) {
+            prefetch(weights.from(kTileRows + i, 0).data, steps);
+          }
+          for (int64_t column = 0; column < whole.m; column += kPanelWidth) {
+            float* const sums = strip + row * padded + column;
+            multiply(count - row,
+                     {steps, smaller(kPanelWidth, ceil_div(whole.m - column, kLanes) * kLanes),
+                      weights.data, weights.stride, 1, packed + step * padded + column * steps,
+                      sums, padded, sums, padded});
+          }
+        }
+      }
+      for (int64_t row = 0; row < whole.m; row += kLanes) {
+        for (int64_t i = 0; i < count; i += kLanes) {
+          transpose_square(strip + i * padded + row, padded,
+                           whole.c + row * whole.c_stride + first + i, whole.c_stride,
+                           smaller(kLanes, count - i), smaller(kLanes, whole.m - row));
+        }
+      }
+    }
+  });
+}
+template void TransposedProduct::run<kIsa>() const;
 
 }  // namespace quadriga::cpu

@@ -12,17 +12,25 @@ struct Residual {
   at::Tensor skip;  // [tokens, width]
 };
 
-// layer_norm(dropout(x + bias) + skip), for x [tokens, width]. Always in fp32.
-at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
-                         Parameter& shift, double epsilon);
+struct Normalise {
+  Parameter& gain;
+  Parameter* shift;  // none: the RMS norm, which also subtracts no mean
+  double epsilon;
+};
+
+// dropout(x + bias) + skip, for x [tokens, width]. Always in fp32.
+at::Tensor residual_sum(const at::Tensor& x, const Residual& residual);
+// The norm of that sum.
+at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, const Normalise& norm);
 
 namespace plain {
-at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, Parameter& gain,
-                         Parameter& shift, double epsilon);
-}
+at::Tensor residual_sum(const at::Tensor& x, const Residual& residual);
+at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, const Normalise& norm);
+}  // namespace plain
 
 namespace cpu {
 
+// With no gain it stops at the sum, which it leaves in `standardised`.
 struct NormForward {
   int64_t tokens, width;
   float epsilon;
@@ -38,6 +46,7 @@ struct NormForward {
 
 struct NormBackward {
   int64_t tokens, width;
+  bool centred;
   DropoutMask mask;
   const float *dy, *gain, *standardised, *inverse_deviation;
   float* dskip;

@@ -22,7 +22,8 @@ void NormForward::run() const {
       lanes.store(z, value);
       total += value;
     });
-    const Vec mean(sum(total) * share);
+    if (gain == nullptr) return;
+    const Vec mean(shift != nullptr ? sum(total) * share : 0.F);
 
     Vec squares(0.F);
     each_vector(width, [&](Lanes lanes) {
@@ -35,14 +36,15 @@ void NormForward::run() const {
     each_vector(width, [&](Lanes lanes) {
       const Vec value = (lanes.load(z) - mean) * scale;
       lanes.store(z, value);
-      lanes.store(y + row, fmadd(value, lanes.load(gain), lanes.load(shift)));
+      lanes.store(y + row,
+                  fmadd(value, lanes.load(gain), shift != nullptr ? lanes.load(shift) : Vec(0.F)));
     });
   });
 }
 template void NormForward::run<kIsa>() const;
 
 // With z the standardised row and dz = dy x gain, the gradient of the norm's input is
-// (dz - mean(dz) - z x mean(dz x z)) / deviation.
+// (dz - mean(dz) - z x mean(dz x z)) / deviation. The RMS norm lacks the second term.
 template <Isa>
 void NormBackward::run() const {
   const float share = 1.F / static_cast<float>(width);
@@ -63,7 +65,7 @@ void NormBackward::run() const {
       lanes.add_to(gain_sum, gradient * z);
       lanes.add_to(shift_sum, gradient);
     });
-    const Vec mean(sum(total) * share);
+    const Vec mean(centred ? sum(total) * share : 0.F);
     const Vec along(sum(projection) * share);
 
     const Vec scale(inverse_deviation[token]);

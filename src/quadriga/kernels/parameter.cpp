@@ -13,11 +13,16 @@ Parameter::Parameter(std::vector<Part> parts, Decay decay)
 
 int64_t Parameter::elements() const { return c10::multiply_integers(shape_); }
 
+void Parameter::prefix_names(const std::string& prefix) {
+  for (Part& part : parts_) part.name.insert(0, prefix);
+}
+
 NamedTensors Parameter::split(const at::Tensor& whole) const {
   NamedTensors views;
   int64_t row = 0;
   for (const Part& part : parts_) {
-    views.emplace_back(part.name, whole.detach().narrow(0, row, part.shape[0]));
+    const at::Tensor rows = whole.detach().narrow(0, row, part.shape[0]);
+    views.emplace_back(part.name, part.transposed ? rows.t() : rows);
     row += part.shape[0];
   }
   return views;

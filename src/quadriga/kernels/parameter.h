@@ -18,9 +18,15 @@ class Parameter {
   // A tensor under its Hugging Face name.
   struct Part {
     std::string name;
-    std::vector<int64_t> shape;
+    std::vector<int64_t> shape;  // in memory
+    bool transposed = false;     // whether files hold its transpose, as GPT-2's do
   };
   enum class Decay : uint8_t { kNo, kYes };
+  enum class Role : uint8_t {
+    kTrained,
+    kFrozen,
+    kBase,  // frozen under an adapter, and not stored with it
+  };
 
   // Several parts are stacked by rows, as query, key and value are for their one product.
   Parameter(std::vector<Part> parts, Decay decay);
@@ -32,13 +38,18 @@ class Parameter {
   int64_t elements() const;
   bool decays() const { return decay_ == Decay::kYes; }
 
+  // Before it gets its storage.
+  void set_role(Role role) { role_ = role; }
+  Role role() const { return role_; }
+  void prefix_names(const std::string& prefix);
+
   // Views of `whole`, a tensor of this parameter's shape, under the parts' names.
   NamedTensors split(const at::Tensor& whole) const;
 
   void set_value(const at::Tensor& storage);
   const at::Tensor& value() const { return value_; }
 
-  // Mixed precision: the value stays fp32, and a matrix product reads it as this type.
+  // Mixed precision: a trained value stays fp32, and a matrix product reads it as this type.
   void set_operand_type(at::ScalarType type) { operand_type_ = type; }
   at::ScalarType operand_type() const { return operand_type_; }
 
@@ -62,6 +73,7 @@ class Parameter {
   std::vector<Part> parts_;
   std::vector<int64_t> shape_;
   Decay decay_;
+  Role role_ = Role::kTrained;
   at::ScalarType operand_type_ = at::kFloat;
   at::Tensor value_;
   at::Tensor gradient_;

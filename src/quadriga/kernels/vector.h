@@ -5,6 +5,8 @@
 #include <ATen/cpu/vec/functional.h>
 #include <ATen/cpu/vec/vec.h>
 
+#include <cmath>
+
 #include "quadriga/base/random.h"
 #include "quadriga/kernels/cpu.h"
 #include "quadriga/kernels/dropout.h"
@@ -17,6 +19,8 @@ using at::vec::fmadd;
 
 inline constexpr int64_t kLanes = Vec::size();
 inline constexpr Isa kIsa = kLanes == 16 ? Isa::kAvx512 : Isa::kAvx2;
+
+constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // The place of one vector in a row. Only the last may be short: its other lanes load as zero.
 struct Lanes {
@@ -57,6 +61,35 @@ inline float sum(const Vec& value) {
 inline float largest(const Vec& value) {
   return at::vec::vec_reduce_all<float>(
       [](const Vec& a, const Vec& b) { return at::vec::maximum(a, b); }, value);
+}
+
+inline float largest(const float* row, int64_t length) {
+  Vec most(-INFINITY);
+  each_vector(length, [&](Lanes lanes) {
+    most = at::vec::clamp_min(most, lanes.fill(lanes.load(row), -INFINITY));
+  });
+  return largest(most);
+}
+
+// row = exp((row - peak) x scale). Returns its sum. What is negligible becomes zero, because its
+// products would be subnormal, and many processors are a hundred times slower on those.
+inline float exponentiate(float* row, int64_t length, float peak, float scale = 1) {
+  const Vec negligible(-50.F);
+  Vec total(0.F);
+  each_vector(length, [&](Lanes lanes) {
+    const Vec power = (lanes.load(row) - Vec(peak)) * Vec(scale);
+    const Vec value = at::vec::maximum(power, negligible).exp_u20();
+    const Vec kept = lanes.fill(Vec::blendv(value, Vec(0.F), power < negligible), 0);
+    lanes.store(row, kept);
+    total += kept;
+  });
+  return sum(total);
+}
+
+// row = softmax(row x scale)
+inline void softmax(float* row, int64_t length, float scale) {
+  const Vec share(1 / exponentiate(row, length, largest(row, length), scale));
+  each_vector(length, [&](Lanes lanes) { lanes.store(row, lanes.load(row) * share); });
 }
 
 // One token's dropout, generated where it is used and never stored.

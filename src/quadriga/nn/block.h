@@ -8,19 +8,23 @@
 
 namespace quadriga {
 
+class Linear;
+
 struct PieceShape {
   int64_t tokens = 0;
   int64_t longest = 0;
 };
 
 struct Cost {
-  int64_t kept_elements = 0;  // activations held from forward until backward
-  int64_t multiply_adds = 0;  // in forward; backward takes twice as many
+  int64_t kept_elements = 0;    // activations held from forward until backward
+  int64_t multiply_adds = 0;    // in forward; backward takes twice as many
+  int64_t cached_elements = 0;  // keys and values, in generation
 };
 
 // One stage of a model: single-device maths on a packed state. The state starts as the piece that
 // the task collated. A block reads the entries it needs and writes its results. The last block
-// writes "loss", a map from each term's name to its sum over the piece.
+// writes "loss", a map from each term's name to its sum over the piece. In training it finds in
+// "slopes" the derivative of the step's loss by each of those sums.
 class Block {
  public:
   virtual ~Block() = default;
@@ -38,8 +42,12 @@ class Block {
     return hold(std::make_shared<Parameter>(std::move(parts), decay));
   }
 
+  // Its linear layers enter themselves here, so that adapters can find them.
+  std::vector<Linear*>& linears() { return linears_; }
+
  private:
   std::vector<std::shared_ptr<Parameter>> parameters_;
+  std::vector<Linear*> linears_;
 };
 
 }  // namespace quadriga

@@ -25,7 +25,8 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Gives the parameters their gradient buffers. Once, before the first step.
+  // Gives the parameters that are to be trained their gradient buffers. Once, before the first
+  // step.
   virtual void prepare_training() = 0;
 
   // Starts a collated piece on its way to where the first block reads it. The host does not wait.
@@ -37,8 +38,15 @@ class Executor {
   // share of it: a scalar that is still on its device, since the host has not waited for that.
   virtual at::Tensor compute_gradients(const std::vector<Value>& pieces, const Terms& counts) = 0;
 
-  // Forward only, on a collated piece. Returns the last block's state, on the host.
-  virtual Value infer(const Value& piece) = 0;
+  // Forward only, on a placed state, which stays on its device.
+  virtual void advance(Value& state) = 0;
+
+  // The same on a collated piece. Returns the last block's state, on the host.
+  Value infer(const Value& piece) {
+    Value state = place(piece);
+    advance(state);
+    return state.to(c10::kCPU);
+  }
 };
 
 }  // namespace quadriga

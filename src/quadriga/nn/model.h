@@ -7,16 +7,23 @@ namespace quadriga {
 // A list of blocks. It has no forward of its own: an Executor runs it.
 struct Model {
   std::vector<std::unique_ptr<Block>> blocks;
+  // From the first block on. Once they have left the state a "source", they are passed over.
+  size_t encoder_blocks = 0;
+  bool has_decoder = false;
+  bool overflows_fp16 = false;  // its activations are known to
 
   // Each once, in the order of first use.
   std::vector<Parameter*> parameters() const;
   int64_t elements() const;
+  int64_t elements(Parameter::Role role) const;
   Cost cost(const PieceShape& shape) const;
 
-  // Gives every parameter uninitialised fp32 storage.
-  void allocate(c10::Device device) const;
+  // Gives every parameter uninitialised fp32 storage, but for the matrices under an adapter.
+  void allocate(c10::Device device, c10::ScalarType base_type = c10::kFloat) const;
   // Views of the weights, under their Hugging Face names and in their Hugging Face shapes.
   NamedTensors tensors() const;
+  // Those that a checkpoint holds: all but the base under an adapter.
+  NamedTensors stored_tensors() const;
 };
 
 }  // namespace quadriga

@@ -37,6 +37,7 @@ void DataParallel::prepare_training() {
   std::set<const Parameter*> seen;
   for (size_t block = 0; block < owned.size(); ++block) {
     for (const auto& parameter : model_.blocks[block]->parameters()) {
+      if (parameter->role() != Parameter::Role::kTrained) continue;
       if (seen.insert(parameter.get()).second) owned[block].push_back(parameter.get());
     }
   }
@@ -87,9 +88,9 @@ at::Tensor DataParallel::compute_gradients(const std::vector<Value>& pieces, con
 at::Tensor DataParallel::run_pieces(const std::vector<Value>& pieces, const Terms& counts) {
   at::Tensor loss = at::zeros({}, at::device(device_).dtype(at::kDouble));
   for (const Value& piece : pieces) {
-    Pass pass(piece);
+    Pass pass(piece, counts);
     for (const auto& block : model_.blocks) pass.forward(*block);
-    loss.add_(pass.loss(counts));
+    loss.add_(pass.loss());
     for (size_t block = model_.blocks.size(); block-- > 0;) {
       pass.backward();
       if (&piece == &pieces.back()) start_sums(block);
@@ -128,11 +129,12 @@ void DataParallel::finish_sums(const std::string& lack_of_memory) {
   }
 }
 
-Value DataParallel::infer(const Value& piece) {
+void DataParallel::advance(Value& state) {
   const at::NoGradGuard no_gradients;
-  Value state = place(piece);
-  for (const auto& block : model_.blocks) block->forward(state);
-  return state.to(c10::kCPU);
+  const size_t first = state.contains("source") ? model_.encoder_blocks : 0;
+  for (size_t block = first; block < model_.blocks.size(); ++block) {
+    model_.blocks[block]->forward(state);
+  }
 }
 
 }  // namespace quadriga

@@ -22,7 +22,7 @@ class DataParallel final : public Executor {
   void prepare_training() override;
   Value place(const Value& piece) const override;
   at::Tensor compute_gradients(const std::vector<Value>& pieces, const Terms& counts) override;
-  Value infer(const Value& piece) override;
+  void advance(Value& state) override;
 
  private:
   struct Bucket {

@@ -6,6 +6,11 @@
 
 namespace quadriga {
 
+Pass::Pass(Value piece, const Terms& counts) : state_(std::move(piece)) {
+  for (const auto& [term, count] : counts) slopes_[term] = count > 0 ? 1 / count : 0.0;
+  state_["slopes"] = slopes_;
+}
+
 // A tensor that a block passes on untouched stays the leaf that it was. It collects gradients from
 // every later block before the block that made it is taken back.
 void Pass::forward(const Block& block) {
@@ -20,11 +25,11 @@ void Pass::forward(const Block& block) {
   boundaries_.push_back(std::move(boundary));
 }
 
-at::Tensor Pass::loss(const Terms& counts) {
+at::Tensor Pass::loss() {
   at::Tensor total = at::zeros({}, at::kDouble);
   for (const auto& [term, sum] : state_.at("loss").as<Value::Map>()) {
-    const double count = counts.at(term);
-    if (count > 0) total = total.add(sum.as<at::Tensor>().to(at::kDouble).div(count));
+    const double slope = slopes_.at(term).as<double>();
+    if (slope > 0) total = total.add(sum.as<at::Tensor>().to(at::kDouble).mul(slope));
   }
   if (total.requires_grad()) run_backward({total}, {});
   state_ = {};

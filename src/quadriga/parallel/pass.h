@@ -11,13 +11,13 @@ namespace quadriga {
 // blocks, so each has a graph of its own, and the executor can act between any two of them.
 class Pass {
  public:
-  explicit Pass(Value piece) : state_(std::move(piece)) {}
+  // This is the one place where a term is divided by its count.
+  Pass(Value piece, const Terms& counts);
 
   void forward(const Block& block);
 
-  // After the last block: the piece's share of the step's loss, a scalar. This is the one place
-  // where a term is divided by its count.
-  at::Tensor loss(const Terms& counts);
+  // After the last block: the piece's share of the step's loss, a scalar.
+  at::Tensor loss();
 
   // Takes back the latest block that has not been taken back, and frees its activations.
   void backward();
@@ -31,6 +31,7 @@ class Pass {
   };
 
   Value state_;
+  Value slopes_;
   std::vector<Boundary> boundaries_;
 };
 

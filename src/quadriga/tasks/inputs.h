@@ -1,6 +1,7 @@
 #pragma once
 
 #include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
 
 #include <optional>
 #include <string>
@@ -36,14 +37,43 @@ struct DataOptions {
   std::optional<int64_t> max_seq_length;
   bool streaming = false;
   int64_t shuffle_buffer_size = 10000;
+  std::string file_format = "auto";
+  // If it is set once the options are settled, the validation file is the training file.
+  std::optional<double> validation_split_percentage;
 
   void declare(OptionSet& options);
+};
+
+// What every task's head and loss take.
+struct HeadOptions {
+  double label_smoothing_factor = 0;
+  bool return_logits = false;
+
+  void declare(OptionSet& options);
+};
+
+// Which weights are trained.
+struct TuningOptions {
+  bool freeze_encoder = false;
+  bool freeze_embeds = false;
+  bool use_peft = false;
+  std::optional<int64_t> lora_r;
+  std::optional<double> lora_alpha, lora_dropout;
+  std::vector<std::string> lora_target_modules;
+  bool merge_lora = false;
+
+  void declare(OptionSet& options);
+
+  bool describes_adapter() const {
+    return lora_r || lora_alpha || lora_dropout || !lora_target_modules.empty();
+  }
 };
 
 // Where the model and its tokenizer are, once fetched.
 struct ModelFolders {
   fs::path model;
   fs::path tokenizer;
+  fs::path adapter;  // empty, or an adapter on `model`
 };
 
 // The files that the run uses.
@@ -55,11 +85,14 @@ struct DataInputs {
 struct TaskInputs {
   const ModelOptions& model;
   const DataOptions& data;
+  const HeadOptions& head;
+  const TuningOptions& tuning;
   DataInputs files;
   ModelFolders folders;
   bool by_epochs = true;  // the run's length follows from that of its data
   int64_t seed = 0;
   c10::Device device = c10::kCPU;
+  c10::ScalarType product_type = c10::kFloat;  // as the user asked for it
   int threads = 1;
 };
 

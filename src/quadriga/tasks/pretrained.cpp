@@ -2,8 +2,8 @@
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/hash.h"
-#include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/models/families.h"
 
 namespace quadriga {
 namespace {
@@ -13,50 +13,64 @@ constexpr int64_t kExportFormat = 1;
 
 }  // namespace
 
-std::string architecture_of(const ModelConfig& config) {
+ModelConfig config_in(const ModelFolders& folders) {
+  const fs::path adapted = folders.adapter / kAdaptedConfigFile;
+  if (!folders.adapter.empty() && fs::exists(adapted)) return ModelConfig::read_file(adapted);
+  return ModelConfig::load(folders.model);
+}
+
+std::string class_of(const ModelConfig& config) {
   const Json names = config.json().value("architectures", Json());
   return names.is_array() && !names.empty() && names[0].is_string() ? names[0] : "";
 }
 
-void load_weights(const Model& model, c10::Device device, Weights& weights,
-                  const std::function<bool(const std::string& name)>& is_new) {
-  const auto stored_on = [&](c10::Device place) {
-    model.allocate(place);
-    NamedTensors stored = model.tensors();
-    std::erase_if(stored, [&](const auto& named) { return is_new(named.first); });
-    return stored;
-  };
-  weights.check_fit(stored_on(c10::kMeta));  // a wrong config must not get to ask for memory
-  weights.load(stored_on(device));
-
-  std::vector<std::string> fresh;
-  for (const auto& [name, tensor] : model.tensors()) {
-    if (is_new(name)) fresh.push_back(name);
+Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file)
+    : config_(config_in(inputs.folders)),
+      architecture_(describe_model(config_)),
+      tokenizer_(Tokenizer::load(inputs.folders.tokenizer)),
+      weights_(inputs, architecture_, std::move(side_file)) {
+  const ModelFolders& folders = inputs.folders;
+  check(folders);
+  for (const std::string& name : Tokenizer::file_names()) {
+    const fs::path path = folders.tokenizer / name;
+    if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
   }
-  if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
-  const std::vector<std::string> unused = weights.unused();
-  if (!unused.empty()) log::info(cat("Not used from the checkpoint: ", join_some(unused, 16)));
+  // Or the export's own config would choose the class, if it has one.
+  if (folders.tokenizer != folders.model || weights_.writes_adapter(false)) {
+    set_tokenizer_setting("tokenizer_class", tokenizer_.class_name());
+  }
 }
 
-Pretrained::Pretrained(const ModelFolders& folders)
-    : config_(ModelConfig::load(folders.model)), tokenizer_(Tokenizer::load(folders.tokenizer)) {
+void Pretrained::check(const ModelFolders& folders) const {
   if (const int64_t format = remembered("format", kExportFormat); format > kExportFormat) {
     throw UserError(cat(config_.path().string(), ": the model has format ", format,
                         ", and this release reads up to ", kExportFormat),
                     "Upgrade Quadriga.");
   }
-  for (const std::string& name : Tokenizer::file_names()) {
-    const fs::path path = folders.tokenizer / name;
-    if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
+  const auto base = remembered<std::string>("base_weights", "");
+  if (!folders.adapter.empty() && !base.empty() && base != weights_.base_fingerprint()) {
+    throw UserError(cat(folders.adapter.string(),
+                        " was trained on other weights than those now in ", folders.model.string()),
+                    cat("Name the right base in its ", kAdapterConfigFile,
+                        ". If only the files' form has changed, remove base_weights from ",
+                        kAdaptedConfigFile, "."));
   }
-  // Or the export's own config would choose the class.
-  if (folders.tokenizer != folders.model)
-    set_tokenizer_setting("tokenizer_class", tokenizer_.class_name());
-  if (tokenizer_.vocab_size() > config_.size("vocab_size")) {
+  // BART's summarisers have no row for their last token, <mask>.
+  const int64_t spare = architecture_.class_stem == "Bart" ? 1 : 0;
+  if (tokenizer_.vocab_size() > architecture_.vocabulary + spare) {
     throw UserError(cat(folders.tokenizer.string(), ": the tokenizer has ",
                         counted(tokenizer_.vocab_size(), "token"), ", but the model has rows for ",
-                        config_.size("vocab_size")),
+                        architecture_.vocabulary),
                     "Use the model's own tokenizer, or resize its embeddings first.");
+  }
+}
+
+void Pretrained::check_ids(const std::vector<int32_t>& ids, const std::string& place) const {
+  for (const int32_t& id : ids) {
+    if (id < architecture_.vocabulary) continue;
+    throw UserError(cat(place, ": the model has no row for the token ",
+                        quote(tokenizer_.decode({&id, 1}, false))),
+                    "Remove it from the text.");
   }
 }
 
@@ -68,8 +82,16 @@ void Pretrained::refuse_remembered(const std::string& key) const {
 Identity Pretrained::identity() const {
   Hasher tokenizer;
   for (const auto& [name, bytes] : tokenizer_files_) tokenizer.add(name).add(bytes);
-  return {{"model config", Hasher().add(config_.json().dump()).hex()},
-          {"tokenizer", tokenizer.hex()}};
+  Identity parts = weights_.identity();
+  parts["model config"] = Hasher().add(config_.json().dump()).hex();
+  parts["tokenizer"] = tokenizer.hex();
+  parts.insert(settings_.begin(), settings_.end());
+  return parts;
+}
+
+void Pretrained::remember(const Json& settings, const std::string& model_class) {
+  change_config({{"architectures", {model_class}}, {"quadriga", settings}});
+  for (const auto& [name, value] : settings.items()) settings_["--" + name] = value.dump();
 }
 
 void Pretrained::set_tokenizer_setting(const std::string& key, const Json& value) {
@@ -79,7 +101,9 @@ void Pretrained::set_tokenizer_setting(const std::string& key, const Json& value
   bytes = settings.dump(2) + "\n";
 }
 
-void Pretrained::save(const fs::path& folder, const Json& changes) const {
+void Pretrained::save(const Model& model, const fs::path& folder, bool is_export) const {
+  weights_.save(model, folder, is_export);
+  for (const auto& [name, content] : added_files_) write_json(folder / name, content);
   for (const auto& [name, bytes] : tokenizer_files_) write_file(folder / name, bytes);
   Json config = config_.json();
   // They describe the checkpoint that the run started from.
@@ -87,15 +111,19 @@ void Pretrained::save(const fs::path& folder, const Json& changes) const {
                             "problem_type", "torch_dtype"}) {
     config.erase(stale);
   }
-  config.update(changes);
+  config.update(config_changes_);
   config["dtype"] = "float32";
   config["quadriga"]["format"] = kExportFormat;
-  write_json(folder / "config.json", config);
+  const bool is_adapter = weights_.writes_adapter(is_export);
+  if (is_adapter) config["quadriga"]["base_weights"] = weights_.base_fingerprint();
+  write_json(folder / (is_adapter ? kAdaptedConfigFile : "config.json"), config);
 }
 
 std::vector<std::string> Pretrained::saved_files() const {
   std::vector<std::string> names = Tokenizer::file_names();
-  names.emplace_back("config.json");
+  std::ranges::move(weights_.saved_files(), std::back_inserter(names));
+  names.insert(names.end(), {"config.json", kAdaptedConfigFile});
+  for (const auto& [name, content] : added_files_) names.push_back(name);
   return names;
 }
 

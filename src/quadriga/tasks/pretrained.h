@@ -1,32 +1,29 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
-#include "quadriga/hub/config.h"
-#include "quadriga/hub/weights.h"
-#include "quadriga/tasks/inputs.h"
-#include "quadriga/tasks/task.h"
+#include "quadriga/tasks/model_weights.h"
 #include "quadriga/text/tokenizer.h"
 
 namespace quadriga {
 
+// The model's config.json or, under an adapter that Quadriga trained, the adapter's.
+ModelConfig config_in(const ModelFolders& folders);
+
 // The class that a checkpoint was saved from, such as "BertForMaskedLM"; empty if it does not say.
-std::string architecture_of(const ModelConfig& config);
+std::string class_of(const ModelConfig& config);
 
-// Gives `model` its storage, and fills all but its new tensors from `weights`. Names what is new,
-// and what the checkpoint holds that the model did not take.
-void load_weights(const Model& model, c10::Device device, Weights& weights,
-                  const std::function<bool(const std::string& name)>& is_new);
-
-// The config and tokenizer that a run starts from, and that its export carries on.
+// The config, tokenizer and weights that a run starts from, and that its export carries on.
 class Pretrained {
  public:
-  explicit Pretrained(const ModelFolders& folders);
+  explicit Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file = {});
 
   const ModelConfig& config() const { return config_; }
+  const Architecture& architecture() const { return architecture_; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
+  ModelWeights& weights() { return weights_; }
+  const ModelWeights& weights() const { return weights_; }
 
   // How the model's input is prepared, if Quadriga trained it: the "quadriga" entry of its config.
   template <class T>
@@ -38,21 +35,55 @@ class Pretrained {
     }
   }
 
+  // A UserError if the model has no row for one of them. `place` names the text.
+  void check_ids(const std::vector<int32_t>& ids, const std::string& place) const;
+
   Identity identity() const;
 
-  // Writes the tokenizer's files, and config.json with each entry of `changes` replaced.
-  void save(const fs::path& folder, const Json& changes) const;
-  std::vector<std::string> saved_files() const;
-
-  // A change to the tokenizer_config.json that is saved.
+  // Changes to what is saved: entries of config.json, and of tokenizer_config.json, and whole
+  // files.
+  void change_config(const Json& changes) { config_changes_.update(changes); }
+  // The class to save as, and what remembered() is to give. These settings, by their options'
+  // names, are part of the identity from then on.
+  void remember(const Json& settings, const std::string& model_class);
   void set_tokenizer_setting(const std::string& key, const Json& value);
+  void add_file(const std::string& name, const Json& content) { added_files_[name] = content; }
+
+  void save(const Model& model, const fs::path& folder, bool is_export) const;
+  std::vector<std::string> saved_files() const;
 
  private:
   [[noreturn]] void refuse_remembered(const std::string& key) const;
+  void check(const ModelFolders& folders) const;
 
   ModelConfig config_;
+  Architecture architecture_;
   Tokenizer tokenizer_;
+  ModelWeights weights_;
   std::map<std::string, std::string> tokenizer_files_;  // their bytes, by name
+  Identity settings_;
+  Json config_changes_ = Json::object();
+  std::map<std::string, Json> added_files_;
+};
+
+// A task on a model from the hub or a folder.
+class PretrainedTask : public Task {
+ public:
+  explicit PretrainedTask(std::shared_ptr<const Pretrained> pretrained)
+      : pretrained_(std::move(pretrained)) {}
+
+  const Tokenizer& tokenizer() const { return pretrained_->tokenizer(); }
+
+  void save(const Model& model, const fs::path& folder) const final {
+    pretrained_->save(model, folder, false);
+  }
+  void save_export(const Model& model, const fs::path& folder) const final {
+    pretrained_->save(model, folder, true);
+  }
+  std::vector<std::string> saved_files() const final { return pretrained_->saved_files(); }
+
+ private:
+  std::shared_ptr<const Pretrained> pretrained_;
 };
 
 }  // namespace quadriga

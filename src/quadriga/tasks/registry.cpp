@@ -3,56 +3,152 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/models/families.h"
+#include "quadriga/tasks/classification/builder.h"
+#include "quadriga/tasks/language/builders.h"
 #include "quadriga/tasks/pretrained.h"
 #include "quadriga/tasks/tagging/builder.h"
 
 namespace quadriga {
 namespace {
 
-std::vector<std::string> names_of(
-    const std::map<std::string, std::unique_ptr<TaskBuilder>>& builders) {
-  std::vector<std::string> names;
-  names.reserve(builders.size());
-  for (const auto& entry : builders) names.push_back(entry.first);
+using Names = std::vector<std::string>;
+
+bool contains(const Names& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+void append(Names& all, const Names& more) { all.insert(all.end(), more.begin(), more.end()); }
+
+// Gives the names of the options that `owner` added.
+template <class Owner>
+Names declare_group(OptionSet& options, const std::string& title, Owner& owner) {
+  const size_t before = options.options().size();
+  options.group(title);
+  owner.declare(options);
+  Names names;
+  for (size_t i = before; i < options.options().size(); ++i) {
+    names.push_back(options.options()[i].name());
+  }
   return names;
+}
+
+bool holds_tokenizer(const fs::path& folder) {
+  return std::ranges::any_of(Tokenizer::file_names(),
+                             [&](const std::string& name) { return fs::exists(folder / name); });
 }
 
 }  // namespace
 
-TaskRegistry::TaskRegistry() { builders_["token-classification"] = tagging::make_builder(); }
+TaskRegistry::TaskRegistry() {
+  entries_.push_back({tagging::make_builder()});
+  entries_.push_back({classification::make_builder()});
+  entries_.push_back({language::make_seq2seq_builder(generation_)});
+  entries_.push_back({language::make_causal_builder(generation_)});
+}
+
+Names TaskRegistry::names() const {
+  Names all;
+  for (const Entry& entry : entries_) append(all, entry.builder->names());
+  return all;
+}
 
 void TaskRegistry::declare(OptionSet& options) {
-  options.add("task", &task_, "What the model is to do. Default: what it was trained for.")
-      .choices(names_of(builders_));
-  for (const auto& [name, builder] : builders_) {
-    options.group("Task " + name);
-    builder->declare(options);
+  options
+      .add("task", &task_,
+           "What the model is to do. Default: what it was trained for, or the only task that "
+           "model and options leave.")
+      .choices(names());
+  for (Entry& entry : entries_) {
+    entry.own_options =
+        declare_group(options, "Task " + join(entry.builder->names(), " or "), *entry.builder);
+  }
+  const Names generation = declare_group(options, "Generation", generation_);
+  for (Entry& entry : entries_) {
+    if (entry.builder->generates()) append(entry.own_options, generation);
   }
 }
 
 ModelFolders TaskRegistry::fetch(const ModelOptions& options) const {
-  const bool own_tokenizer = options.tokenizer_name.empty();
-  std::vector<std::string> files;
-  if (own_tokenizer) files = Tokenizer::file_names();
-  for (const auto& [name, builder] : builders_) {
-    std::ranges::move(builder->extra_files(), std::back_inserter(files));
-  }
-  const fs::path model = fetch_model(options.model_name_or_path, options.hub, files);
-  if (own_tokenizer) return {model, model};
+  ModelFolders folders;
+  std::string model = options.model_name_or_path;
   HubOptions hub = options.hub;
-  hub.model_revision =
-      HubOptions().model_revision;  // the model's names nothing in another repository
-  return {model, fetch_model(options.tokenizer_name, hub, Tokenizer::file_names(), false)};
+  std::error_code ignored;
+  if (fs::exists(fs::path(model) / kAdapterConfigFile, ignored)) {
+    folders.adapter = model;
+    if (holds_tokenizer(folders.adapter)) folders.tokenizer = folders.adapter;
+    if (!fs::exists(folders.adapter / "config.json")) {
+      const ModelConfig adapter = ModelConfig::read_file(folders.adapter / kAdapterConfigFile);
+      model = adapter.text("base_model_name_or_path");
+      hub.model_revision = adapter.text("revision", hub.model_revision);
+    }
+  }
+  const bool own_tokenizer = options.tokenizer_name.empty() && folders.tokenizer.empty();
+  Names files = own_tokenizer ? Tokenizer::file_names() : Names();
+  for (const Entry& entry : entries_) append(files, entry.builder->extra_files());
+  folders.model = fetch_model(model, hub, files);
+  if (own_tokenizer) folders.tokenizer = folders.model;
+  if (!options.tokenizer_name.empty()) {
+    hub.model_revision = HubOptions().model_revision;  // the model's means nothing elsewhere
+    folders.tokenizer = fetch_model(options.tokenizer_name, hub, Tokenizer::file_names(), false);
+  }
+  return folders;
 }
 
-Job TaskRegistry::build(const TaskInputs& inputs) const {
-  if (!task_.empty()) return builders_.at(task_)->build(inputs);
-  const std::string architecture = architecture_of(ModelConfig::load(inputs.folders.model));
-  for (const auto& [name, builder] : builders_) {
-    if (architecture.ends_with(builder->architecture_suffix())) return builder->build(inputs);
+std::string TaskRegistry::foreign_option(const Entry& entry, const OptionSet& options) const {
+  Names suspects = entry.builder->options_not_taken();
+  for (const Entry& other : entries_) append(suspects, other.own_options);
+  for (const std::string& name : suspects) {
+    if (options.find(name) != nullptr && options.given(name) &&
+        !contains(entry.own_options, name)) {
+      return name;
+    }
+  }
+  return {};
+}
+
+const TaskRegistry::Entry& TaskRegistry::infer(const TaskInputs& inputs, const ModelConfig& config,
+                                               const Architecture& architecture,
+                                               const OptionSet& options) const {
+  std::vector<const Entry*> left;
+  Names possible;
+  for (const Entry& entry : entries_) {
+    if (!entry.builder->takes(architecture)) continue;
+    append(possible, entry.builder->names());
+    if (foreign_option(entry, options).empty()) left.push_back(&entry);
+  }
+  if (left.size() == 1) return *left.front();
+  for (const Entry& entry : entries_) {
+    const TaskBuilder& builder = *entry.builder;
+    if (builder.takes(architecture) && builder.model_class(architecture) == class_of(config)) {
+      return entry;
+    }
   }
   throw UserError(cat(inputs.model.model_name_or_path, " was not trained for any of our tasks"),
-                  cat("Name one with --task: ", join(names_of(builders_)), "."));
+                  cat("Name one with --task: ", join(possible), "."));
+}
+
+Job TaskRegistry::build(const TaskInputs& inputs, const OptionSet& options) const {
+  const ModelConfig config = config_in(inputs.folders);
+  const Architecture architecture = describe_model(config);
+  const std::string name = task_.empty() ? config.section("quadriga").text("task", "") : task_;
+  const auto named = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return contains(entry.builder->names(), name); });
+  const bool is_named = named != entries_.end();
+  const Entry& entry = is_named ? *named : infer(inputs, config, architecture, options);
+
+  const TaskBuilder& builder = *entry.builder;
+  const std::string shown = is_named ? name : join(builder.names(), " or ");
+  if (!builder.takes(architecture)) {
+    throw UserError(cat(inputs.model.model_name_or_path, ", of type ", config.text("model_type"),
+                        ", cannot do ", shown),
+                    cat("That takes ", builder.models_taken(), "."));
+  }
+  if (const std::string option = foreign_option(entry, options); !option.empty()) {
+    throw UserError(cat("--", option, " is not an option of ", shown),
+                    "Leave it out, or give the --task that it is for.");
+  }
+  return builder.build(inputs, is_named ? name : "");
 }
 
 }  // namespace quadriga

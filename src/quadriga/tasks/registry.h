@@ -1,42 +1,44 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
-#include "quadriga/tasks/inputs.h"
-#include "quadriga/tasks/task.h"
+#include "quadriga/hub/config.h"
+#include "quadriga/tasks/builder.h"
+#include "quadriga/tasks/language/generation_options.h"
 
 namespace quadriga {
-
-// A built-in task before it has a model: its own options, and the way from files to a Job.
-class TaskBuilder {
- public:
-  virtual ~TaskBuilder() = default;
-
-  virtual void declare(OptionSet& options) = 0;
-  // The end of its models' class names in transformers.
-  virtual std::string architecture_suffix() const = 0;
-  // Files that its models may have beside the config and the weights.
-  virtual std::vector<std::string> extra_files() const = 0;
-  virtual Job build(const TaskInputs& inputs) const = 0;
-};
 
 // Every built-in task, and the user's choice among them.
 class TaskRegistry {
  public:
   TaskRegistry();
+  TaskRegistry(const TaskRegistry&) = delete;
+  TaskRegistry& operator=(const TaskRegistry&) = delete;
 
   void declare(OptionSet& options);
 
   // Downloads what is not on disk yet.
   ModelFolders fetch(const ModelOptions& options) const;
 
-  // Through the task that --task names, or else the one that the model was trained for.
-  Job build(const TaskInputs& inputs) const;
+  // Through the task that --task names, or that the model was trained for, or the only one that
+  // model and options leave. An option that the task does not take is a UserError.
+  Job build(const TaskInputs& inputs, const OptionSet& options) const;
 
  private:
-  std::map<std::string, std::unique_ptr<TaskBuilder>> builders_;
+  struct Entry {
+    std::unique_ptr<TaskBuilder> builder;
+    std::vector<std::string> own_options;
+  };
+
+  std::vector<std::string> names() const;
+  // The first that was given and that `entry` does not take, or nothing.
+  std::string foreign_option(const Entry& entry, const OptionSet& options) const;
+  const Entry& infer(const TaskInputs& inputs, const ModelConfig& config,
+                     const Architecture& architecture, const OptionSet& options) const;
+
+  language::GenerationOptions generation_;
+  std::vector<Entry> entries_;
   std::string task_;
 };
 

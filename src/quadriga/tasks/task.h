@@ -30,6 +30,11 @@ class Scorer {
   virtual std::vector<std::string> report() const = 0;
 };
 
+struct Inference {
+  Value::List outputs;  // one for each example
+  Value::Map loss;      // the sum of each term
+};
+
 // All that the loop knows of a job. Tensors are built here and nowhere earlier, so an example may
 // hold anything.
 class Task {
@@ -44,8 +49,8 @@ class Task {
   virtual Value collate(std::span<const Example> examples,
                         std::optional<uint32_t> step_key) const = 0;
 
-  // One output for each example, from the last block's state.
-  virtual Value::List outputs(std::span<const Example> examples, const Value& state) const = 0;
+  // Runs the model on a piece of examples, outside training.
+  virtual Inference infer(std::span<const Example> examples, Executor& executor) const = 0;
 
   virtual std::unique_ptr<Scorer> scorer() const = 0;
   // A line of predictions.jsonl.
@@ -53,9 +58,13 @@ class Task {
   // Where the example is in the user's data, for a message.
   virtual std::string origin(const Example& example) const = 0;
 
-  // Writes the model so that transformers loads it. Every weight goes into a .safetensors file,
-  // under its own name.
+  // Writes the model so that transformers or peft loads it. Each of its stored tensors goes into a
+  // .safetensors file, under its own name.
   virtual void save(const Model& model, const fs::path& folder) const = 0;
+  // The run's result, from which nothing resumes.
+  virtual void save_export(const Model& model, const fs::path& folder) const {
+    save(model, folder);
+  }
   virtual std::vector<std::string> saved_files() const = 0;
 };
 
@@ -70,6 +79,7 @@ struct Job {
   std::unique_ptr<ExampleSource> validation;
   std::unique_ptr<ExampleSource> test;
   Identity identity;
+  Json facts = Json::object();   // for the results
   std::vector<fs::path> inputs;  // files and folders that the run must never replace
 };
 

@@ -28,7 +28,8 @@ bool note_metrics(const Metrics& metrics, const TrainerOptions& options, Trainer
         "Give it the training data's labels, or choose another --metric_for_best_model.");
   }
   const double value = metrics.at(name);
-  const double sign = options.best.greater_is_better.value_or(!name.ends_with("loss")) ? 1 : -1;
+  const bool is_error = name.ends_with("loss") || name == "perplexity" || name == "mse";
+  const double sign = options.best.greater_is_better.value_or(!is_error) ? 1 : -1;
   double gain = std::numeric_limits<double>::infinity();
   if (state.best_metric) gain = sign * (value - *state.best_metric);
   if (!std::isfinite(value)) gain = 0;

@@ -32,10 +32,8 @@ Value::List run_round(const Engine& engine, std::span<const Example> round, Term
   const auto cut = cut_step(round, engine.workers.size(), engine.piece_tokens);
   Value::List mine;
   for (const Piece& piece : cut[engine.workers.rank()]) {
-    const std::vector<Example> examples = examples_of(piece, round);
-    const Value state = engine.executor.infer(engine.task.collate(examples, std::nullopt));
-    mine.emplace_back(
-        Value::Map{{"outputs", engine.task.outputs(examples, state)}, {"loss", state.at("loss")}});
+    const Inference result = engine.task.infer(examples_of(piece, round), engine.executor);
+    mine.emplace_back(Value::Map{{"outputs", result.outputs}, {"loss", result.loss}});
   }
 
   Value::List outputs(round.size());

@@ -20,7 +20,10 @@ std::vector<RunIdentity::Difference> RunIdentity::differences_from(
   };
   // A part that only one side has is an option that a release added or dropped. It is compared
   // only if this says what the runs before it did.
-  static const Identity before_the_option{{"--optim", "adamw_torch"}};
+  static const Identity before_the_option{{"--optim", "adamw_torch"},
+                                          {"--lora_r", ""},
+                                          {"--freeze_encoder", "false"},
+                                          {"--freeze_embeds", "false"}};
   Identity earlier = stored.parts;
   earlier.insert(before_the_option.begin(), before_the_option.end());
   for (const auto& [part, now] : parts) {
@@ -48,6 +51,10 @@ std::vector<RunIdentity::Difference> RunIdentity::obstacles_to_resuming(
                                                  "tokenizer",
                                                  "model's tensors",
                                                  "--crf",
+                                                 "--task",
+                                                 "--lora_r",
+                                                 "--freeze_encoder",
+                                                 "--freeze_embeds",
                                                  "--optim",
                                                  "--seed",
                                                  "--data_seed",

@@ -46,10 +46,13 @@ ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelO
   Value mine;
   if (team.workers->rank() == team.first_on_machine) {
     const ModelFolders folders = tasks.fetch(options);
-    mine = Value::Map{{"model", folders.model.string()}, {"tokenizer", folders.tokenizer.string()}};
+    mine = Value::Map{{"model", folders.model.string()},
+                      {"tokenizer", folders.tokenizer.string()},
+                      {"adapter", folders.adapter.string()}};
   }
   const Value fetched = team.workers->gather(mine).at(team.first_on_machine);
-  return {fetched.at("model").as<std::string>(), fetched.at("tokenizer").as<std::string>()};
+  return {fetched.at("model").as<std::string>(), fetched.at("tokenizer").as<std::string>(),
+          fetched.at("adapter").as<std::string>()};
 }
 
 void check_agreement(const Identity& mine, Communicator& workers) {

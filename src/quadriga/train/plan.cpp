@@ -7,6 +7,7 @@
 #include "quadriga/base/sizes.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/kernels/cpu.h"
+#include "quadriga/optim/rules.h"
 
 namespace quadriga {
 namespace {
@@ -22,21 +23,36 @@ constexpr int64_t kMostTokens = 32768;
 // still does not fit is cut finer.
 constexpr int64_t kAcceleratorMargin = 4;
 
-// Weights, and in training their gradients and two moments.
-int64_t state_bytes(const Model& model, bool training) {
-  return (training ? 4 : 1) * kFloat * model.elements();
+// Weights, and in training their gradients and the optimiser's state.
+int64_t state_bytes(const Model& model, const OptimiserOptions* optimiser) {
+  int64_t bytes = 0;
+  std::vector<Parameter*> trained;
+  for (Parameter* parameter : model.parameters()) {
+    bytes += parameter->elements() * parameter->value().element_size();
+    if (parameter->role() == Parameter::Role::kTrained) trained.push_back(parameter);
+  }
+  if (optimiser == nullptr) return bytes;
+  return bytes + kFloat * (model.elements(Parameter::Role::kTrained) +
+                           optimiser_state_elements(trained, *optimiser));
 }
 
-int64_t default_piece_tokens(const Model& model, const DeviceInfo& device, bool training) {
+c10::ScalarType product_type(const Model& model, const DeviceInfo& device,
+                             const PrecisionOptions& precision) {
+  const c10::ScalarType asked = precision.type_on(device);
+  if (asked != c10::kHalf || !model.overflows_fp16) return asked;
+  return device.has_bf16() ? c10::kBFloat16 : c10::kFloat;
+}
+
+int64_t default_piece_tokens(const Model& model, const DeviceInfo& device, int64_t state) {
   const int64_t each = std::max<int64_t>(model.cost({1, 1}).kept_elements, 1) * kFloat;
   const int64_t on_host =
       std::clamp(kHostActivationBytes / each / 64 * 64, kFewestTokens, kMostHostTokens);
   if (device.is_host() && !device.cap) return on_host;
 
-  const int64_t room = device.usable_memory() - state_bytes(model, training);
+  const int64_t room = device.usable_memory() - state;
   if (room <= 0) {
     throw UserError(cat(device.name, " may hold ", size_text(device.usable_memory()),
-                        ", and the model needs over ", size_text(state_bytes(model, training))),
+                        ", and the model needs over ", size_text(state)),
                     "Use a device with more memory, or --devices cpu.");
   }
   if (device.is_host()) return std::clamp<int64_t>(room / each, 1, on_host);
@@ -58,6 +74,9 @@ std::string describe(const DeviceInfo& device, const Plan& plan) {
 // What the user would not expect of this device.
 std::vector<std::string> notes_on(const DeviceInfo& device, const PrecisionOptions& precision,
                                   const Plan& plan, bool training) {
+  if (plan.product_type != precision.type_on(device)) {
+    return {cat("This model overflows in fp16, so it computes in ", name_of(plan.product_type))};
+  }
   if (plan.flash_attention && training) {
     return {
         "Flash attention draws its own dropout, so losses on other devices agree on average "
@@ -102,9 +121,12 @@ void report(const Model& model, const Team& team, const std::vector<Value>& all)
 }  // namespace
 
 Plan make_plan(const Model& model, const Team& team, const PrecisionOptions& precision,
-               std::optional<int64_t> piece_tokens, bool training) {
-  Plan plan{precision.type_on(team.device), precision.uses_flash_attention_on(team.device), false,
-            piece_tokens.value_or(default_piece_tokens(model, team.device, training))};
+               std::optional<int64_t> piece_tokens, const OptimiserOptions* optimiser) {
+  const bool training = optimiser != nullptr;
+  const int64_t state = state_bytes(model, optimiser);
+  Plan plan{product_type(model, team.device, precision),
+            precision.uses_flash_attention_on(team.device), false,
+            piece_tokens.value_or(default_piece_tokens(model, team.device, state))};
   const std::vector<Value> all = team.workers->gather(
       Value::Map{{"tokens", plan.piece_tokens},
                  {"fp16", plan.product_type == c10::kHalf},
@@ -117,8 +139,12 @@ Plan make_plan(const Model& model, const Team& team, const PrecisionOptions& pre
 
   report(model, team, all);
   if (!training) return plan;
+  if (const int64_t trained = model.elements(Parameter::Role::kTrained);
+      trained < model.elements()) {
+    log::info(cat("Training ", counted(trained, "parameter"), " of those"));
+  }
   const int64_t kept = model.cost({plan.piece_tokens, plan.piece_tokens}).kept_elements;
-  log::info(cat("Memory for each worker: ", size_text(state_bytes(model, training)),
+  log::info(cat("Memory for each worker: ", size_text(state),
                 " of weights, gradients and moments, and about ", size_text(kFloat * kept),
                 " of activations (--micro_batch_tokens ", plan.piece_tokens, ")"));
   return plan;

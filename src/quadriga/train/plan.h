@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quadriga/nn/model.h"
+#include "quadriga/optim/options.h"
 #include "quadriga/parallel/team.h"
 
 namespace quadriga {
@@ -15,7 +16,8 @@ struct Plan {
 
 // Also says what will run where, and what it will take. A model that does not fit its device is a
 // UserError. On the CPU the default piece depends on the model alone, so a run repeats bit for bit.
+// `optimiser` is null if nothing is trained.
 Plan make_plan(const Model& model, const Team& team, const PrecisionOptions& precision,
-               std::optional<int64_t> piece_tokens, bool training);
+               std::optional<int64_t> piece_tokens, const OptimiserOptions* optimiser);
 
 }  // namespace quadriga

@@ -41,10 +41,13 @@ Job prepare(const RunOptions& options, const OptionSet& declared, const Team& te
   const DataInputs files = open_data(options.data, *team.workers);  // before any download
   const ModelFolders folders = fetch_for(team, options.tasks, options.model);
   const BatchOptions& batch = options.trainer.batch;
-  Job job = options.tasks.build({options.model, options.data, files, folders, batch.max_steps <= 0,
-                                 batch.seed, team.device.device, cpu::threads()});
+  Job job = options.tasks.build({options.model, options.data, options.head, options.tuning, files,
+                                 folders, batch.max_steps <= 0, batch.seed, team.device.device,
+                                 options.precision.type_on(team.device), cpu::threads()},
+                                declared);
   check_agreement(job.identity, *team.workers);
-  job.inputs = {folders.model, folders.tokenizer};
+  job.inputs.insert(job.inputs.end(), {folders.model, folders.tokenizer});
+  if (!folders.adapter.empty()) job.inputs.push_back(folders.adapter);
   for (const std::optional<Input>& file : {files.train, files.validation, files.test}) {
     if (file && !file->is_pipe()) job.inputs.push_back(file->path());
   }
@@ -60,7 +63,7 @@ class Run {
         output_dir_(options.output.output_dir),
         job_(prepare(options, declared, team)),
         plan_(make_plan(job_.model, team, options.precision, options.micro_batch_tokens,
-                        job_.train != nullptr)),
+                        job_.train ? &options.trainer.optimiser : nullptr)),
         executor_(job_.model, team.device.device, workers_, plan_.product_type),
         engine_{*job_.task, job_.model,         executor_,
                 workers_,   plan_.piece_tokens, plan_.scales_loss} {
@@ -152,7 +155,7 @@ class Run {
                   ", which gives this run on any devices"));
     trainer_->train(folder);
     folder.export_model([&](const fs::path& staging) {
-      job_.task->save(job_.model, staging);
+      job_.task->save_export(job_.model, staging);
       write_json(staging / kStateFile, state.json());
     });
     const auto each_second = [&](int64_t count) {
@@ -206,6 +209,7 @@ class Run {
              (job_.test && entry.first.starts_with("predict_"));
     });
     all.update(results_);
+    all.update(job_.facts);
     if (job_.train || !all.contains("train_runtime")) all["peak_memory_bytes"] = memory;
     write_json(output_dir_ / kResultsFile, all);
   }

@@ -98,19 +98,21 @@ RunFolder::RunFolder(OutputOptions options, RunIdentity run,
   run_.global_batch_size = plan_.global_batch_size = decided.at("batch").as<int64_t>();
 }
 
-void RunFolder::check_space(int64_t weight_bytes, std::optional<int64_t> saves) const {
+void RunFolder::check_space(int64_t weight_bytes, int64_t optimiser_bytes,
+                            std::optional<int64_t> saves) const {
   if (!workers_.is_first()) return;
   fs::remove_all(folder_ / kStaging);  // left by a run that was killed
   const fs::space_info space = fs::space(folder_);
   if (space.capacity == 0) return;  // this file system does not say
 
-  // A checkpoint is the weights and two moments. One that replaces another is written first.
+  // A checkpoint that replaces another is written first.
   const auto peak_for = [&](int64_t count) {
     const int64_t limit = options_.save_total_limit;
     const int64_t kept =
         limit == 0 ? count : std::clamp<int64_t>(limit - std::ssize(plan_.own), 0, count);
-    return static_cast<double>(weight_bytes) *
-           static_cast<double>(3 * kept + (count > kept ? 3 : 1));
+    const auto checkpoint = static_cast<double>(weight_bytes + optimiser_bytes);
+    return checkpoint * static_cast<double>(kept) +
+           (count > kept ? checkpoint : static_cast<double>(weight_bytes));
   };
   const auto shortage = [&](double needed) {
     return cat(folder_.string(), " has ", size_text(static_cast<int64_t>(space.available)),

@@ -31,7 +31,8 @@ class RunFolder {
 
   // Refuses a disk without room for one checkpoint and the export, and warns of one that the
   // run's `saves` would fill.
-  void check_space(int64_t weight_bytes, std::optional<int64_t> saves) const;
+  void check_space(int64_t weight_bytes, int64_t optimiser_bytes,
+                   std::optional<int64_t> saves) const;
 
   void save_checkpoint(int64_t step, std::optional<int64_t> best_step, const Write& write);
   // Applies --save_total_limit. Each save does; a run that was killed straight after one has not.

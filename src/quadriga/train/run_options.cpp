@@ -13,6 +13,7 @@ struct Stage {
   Command command;
   std::string file;
   std::string word;  // in do_<word> and max_<word>_samples
+  std::string stem;  // of its files in --data_dir
   std::string help;
   SplitOptions& split;
   std::optional<bool>& wanted;
@@ -23,14 +24,37 @@ std::vector<Stage> stages_of(RunOptions& run) {
   const auto add = [&](const Stage& stage) {
     if (run.command == Command::kTrain || run.command == stage.command) stages.push_back(stage);
   };
-  add({Command::kTrain, "train_file", "train",
+  add({Command::kTrain, "train_file", "train", "train",
        "Data to train on: a file, a named pipe, or - for standard input.", run.data.train,
        run.do_train});
-  add({Command::kEvaluate, "validation_file", "eval", "Labelled data to score.",
+  add({Command::kEvaluate, "validation_file", "eval", "val", "Labelled data to score.",
        run.data.validation, run.do_eval});
-  add({Command::kPredict, "test_file", "predict", "Data to write predictions for, labelled or not.",
-       run.data.test, run.do_predict});
+  add({Command::kPredict, "test_file", "predict", "test",
+       "Data to write predictions for, labelled or not.", run.data.test, run.do_predict});
   return stages;
+}
+
+// Settles what the options imply of a stage's file and its length.
+void complete(const Stage& stage, RunOptions& run) {
+  std::optional<int64_t>& most = stage.split.max_samples;
+  if (most == -1) most.reset();
+  if (most == 0) {
+    throw UserError(cat("--max_", stage.word, "_samples is 0"), "Give at least 1, or -1 for all.");
+  }
+  if (stage.command == run.command && !stage.wanted) stage.wanted = true;
+  std::string& file = stage.split.file;
+  if (stage.command == Command::kEvaluate && run.data.validation_split_percentage) {
+    if (file.empty() && stage.wanted != false) {
+      file = run.data.train.file;
+    } else {
+      log::info("--validation_split_percentage is not used");
+      run.data.validation_split_percentage.reset();
+    }
+  }
+  if (!file.empty() || run.data_dir.empty()) return;
+  const fs::path path = fs::path(run.data_dir) / (stage.stem + ".source");
+  const bool is_implied = stage.command == Command::kEvaluate && fs::exists(path);
+  if (stage.wanted.value_or(is_implied)) file = path;
 }
 
 }  // namespace
@@ -38,19 +62,33 @@ std::vector<Stage> stages_of(RunOptions& run) {
 void RunOptions::declare(OptionSet& options) {
   options.group("Model");
   model.declare(options);
+  head.declare(options);
   tasks.declare(options);
 
   options.group("Data");
   for (const Stage& stage : stages_of(*this)) {
-    Option& file = options.add(stage.file, &stage.split.file, stage.help).per_machine();
-    if (command != Command::kTrain) file.required();
+    options.add(stage.file, &stage.split.file, stage.help).per_machine();
     options
         .add(cat("max_", stage.word, "_samples"), &stage.split.max_samples,
-             cat("Use only the first examples of --", stage.file, "."))
-        .at_least(1);
+             cat("Use only the first examples of --", stage.file, "; -1 is all."))
+        .alias("n_" + stage.stem)
+        .at_least(-1);
     if (command != Command::kTrain) continue;
     options.add("do_" + stage.word, &stage.wanted,
                 cat("Whether to use --", stage.file, ". Default: if it is given."));
+  }
+  options
+      .add("data_dir", &data_dir,
+           "A folder of parallel text, for the files that are not named: train, val and test, each "
+           ".source and .target. The last needs --do_predict.")
+      .per_machine();
+  if (command == Command::kTrain) {
+    options
+        .add("validation_split_percentage", &data.validation_split_percentage,
+             "For a causal model without --validation_file: hold out this share of the training "
+             "file's rows, from its start.")
+        .above(0)
+        .below(100);
   }
   data.declare(options);
 
@@ -62,7 +100,11 @@ void RunOptions::declare(OptionSet& options) {
   options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.")
       .per_machine();
 
-  if (command == Command::kTrain) trainer.declare(options);
+  if (command == Command::kTrain) {
+    options.group("Frozen parts and LoRA");
+    tuning.declare(options);
+    trainer.declare(options);
+  }
 
   options.group("Devices");
   devices.declare(options);
@@ -82,14 +124,16 @@ void RunOptions::declare(OptionSet& options) {
 
 void RunOptions::settle() {
   precision.check();
-  if (command == Command::kTrain && !do_train) do_train = true;
+  for (const Stage& stage : stages_of(*this)) complete(stage, *this);
   const bool evaluates_in_training = trainer.cadence.eval_strategy != "no" && do_train == true;
   bool has_work = false;
   for (const Stage& stage : stages_of(*this)) {
     std::string& file = stage.split.file;
     if (stage.wanted == true && file.empty()) {
       throw UserError(cat("--", stage.file, " is missing"),
-                      cat("Name the file, or give --do_", stage.word, " false."));
+                      command == Command::kTrain
+                          ? cat("Name the file, or give --do_", stage.word, " false.")
+                          : "Name the file.");
     }
     // As in the Trainer, evaluating during training implies --do_eval.
     const bool implied = stage.command == Command::kEvaluate && evaluates_in_training;

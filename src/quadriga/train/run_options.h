@@ -17,6 +17,9 @@ struct RunOptions {
   Command command;
   ModelOptions model;
   DataOptions data;
+  std::string data_dir;
+  HeadOptions head;
+  TuningOptions tuning;
   std::optional<bool> do_train, do_eval, do_predict;
   TaskRegistry tasks;
   TrainerOptions trainer;

@@ -28,6 +28,12 @@ std::optional<int64_t> total_steps(const BatchOptions& options, int64_t global_b
   return std::ceil(options.num_train_epochs * steps_for(*examples, global_batch_size));
 }
 
+int64_t bytes_of(const NamedTensors& tensors) {
+  int64_t total = 0;
+  for (const auto& [name, tensor] : tensors) total += tensor.numel() * tensor.element_size();
+  return total;
+}
+
 }  // namespace
 
 Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
@@ -66,7 +72,7 @@ void Trainer::resume(RunFolder& folder) {
                         counted(*total, "step")),
                     "Raise --max_steps or --num_train_epochs, or name an earlier checkpoint.");
   }
-  share_tensors(checkpoint, engine_.model.tensors(), engine_.workers);
+  share_tensors(checkpoint, engine_.model.stored_tensors(), engine_.workers);
   share_tensors(checkpoint, optimiser_->state(), engine_.workers);
   if (options_.best.load_best_model_at_end) folder.secure_best(state_);
   log::info(cat("Resuming from ", checkpoint.string()));
@@ -74,7 +80,8 @@ void Trainer::resume(RunFolder& folder) {
 
 void Trainer::train(RunFolder& folder) {
   if (!folder.resume_from().empty()) resume(folder);
-  folder.check_space(engine_.model.elements() * int64_t{sizeof(float)}, saves_left());
+  folder.check_space(bytes_of(engine_.model.stored_tensors()), bytes_of(optimiser_->state()),
+                     saves_left());
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
   Feed feed(engine_,
@@ -245,7 +252,7 @@ void Trainer::load_best(const RunFolder& folder) {
   if (best == state_.global_step) return;
   const fs::path checkpoint = folder.whole_checkpoint(best);
   log::info(cat("Taking the best model, from ", checkpoint.string()));
-  share_tensors(checkpoint, engine_.model.tensors(), engine_.workers);
+  share_tensors(checkpoint, engine_.model.stored_tensors(), engine_.workers);
   evaluation_.reset();
   saved_step_ = state_.global_step;  // these weights must never be saved as the last step's
 }

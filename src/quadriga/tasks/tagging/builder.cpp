@@ -4,7 +4,8 @@
 #include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/models/families.h"
+#include "quadriga/nn/transformer.h"
+#include "quadriga/tasks/label_names.h"
 #include "quadriga/tasks/tagging/head.h"
 #include "quadriga/tasks/tagging/options.h"
 #include "quadriga/tasks/tagging/split.h"
@@ -15,23 +16,17 @@ namespace {
 
 const std::string kArchitectureSuffix = "ForTokenClassification";
 
-Weights open_weights(const fs::path& folder, const EncoderSpec& spec) {
-  TensorFiles files = TensorFiles::open_model(folder);
-  if (fs::exists(folder / kCrfFile)) files.add_file(folder / kCrfFile);
-  return {std::move(files), spec.names.prefix};
-}
-
 // The way from the user's files to a Job. All that can be refused is, before any weight is read.
 class Setup {
  public:
   Setup(const TaskInputs& inputs, const TaggingOptions& options)
       : inputs_(inputs),
         options_(options),
-        spec_(encoder_spec(ModelConfig::load(inputs.folders.model))),
-        pretrained_(inputs.folders),
-        weights_(open_weights(inputs.folders.model, spec_)),
-        crf_(options.uses_crf(pretrained_)),
-        windowing_(options.windowing(inputs.data, pretrained_, spec_.longest_sequence())),
+        shared_(std::make_shared<Pretrained>(inputs, ModelWeights::SideFile{kCrfFile, "crf."})),
+        pretrained_(*shared_),
+        spec_(pretrained_.architecture()),
+        crf_(options.uses_crf(pretrained_, inputs.head)),
+        windowing_(options.windowing(inputs.data, pretrained_, spec_.first().positions.longest)),
         train_(read_training()),
         // Evaluations may recur.
         validation_(read(inputs.files.validation, true,
@@ -47,9 +42,10 @@ class Setup {
       pretrained_.set_tokenizer_setting("add_prefix_space", true);
     }
     Job job{.identity = identity(labels)};
-    TaggingTask::Settings settings{crf_, options_.return_logits,
-                                   options_.return_entity_level_metrics, config_changes(labels)};
-    auto task = std::make_unique<TaggingTask>(std::move(pretrained_), labels, std::move(settings));
+    pretrained_.change_config(config_changes(labels));
+    const TaggingTask::Settings settings{crf_, inputs_.head.return_logits,
+                                         options_.return_entity_level_metrics};
+    auto task = std::make_unique<TaggingTask>(shared_, labels, settings);
 
     const auto examples = [&](std::optional<Split>& split) -> std::unique_ptr<ExampleSource> {
       if (!split) return nullptr;
@@ -73,7 +69,7 @@ class Setup {
   std::optional<Split> read(const std::optional<Input>& input, bool tags_required,
                             const Split::Use& use) const {
     if (!input) return std::nullopt;
-    TaggedFormat format = options_.format_of(input->path(), inputs_, pretrained_);
+    TaggedFormat format = format_of(input->path(), inputs_, pretrained_);
     if (format.text_column != inputs_.data.text_column_name ||
         format.label_column != inputs_.data.label_column_name) {
       log::info(
@@ -107,15 +103,16 @@ class Setup {
     if (!inputs_.data.labels.empty() || inputs_.model.ignore_mismatched_sizes)
       return inputs_.data.labels;
     const std::vector<std::string> named = pretrained_.config().labels();
-    const bool is_tagger = !head_labels().empty() || !weights_.shape("classifier.weight");
+    const bool is_tagger =
+        !head_labels().empty() || !pretrained_.weights().shape("classifier.weight");
     return is_tagger && named != unnamed_labels(std::ssize(named)) ? named
                                                                    : std::vector<std::string>();
   }
 
   // Those of the checkpoint's head, if it has one for this task.
   std::vector<std::string> head_labels() const {
-    const std::string architecture = architecture_of(pretrained_.config());
-    const auto shape = weights_.shape("classifier.weight");
+    const std::string architecture = class_of(pretrained_.config());
+    const auto shape = pretrained_.weights().shape("classifier.weight");
     if (!shape || shape->empty()) return {};
     if (!architecture.empty() && !architecture.ends_with(kArchitectureSuffix)) return {};
     const std::vector<std::string> named = pretrained_.config().labels();
@@ -163,19 +160,21 @@ class Setup {
   }
 
   Model load_model(const Labels& labels) {
-    Model model = make_encoder(spec_);
-    auto head = std::make_unique<Head>(spec_, labels.size(), crf_, options_.label_smoothing_factor);
+    Model model = make_transformer(spec_);
+    auto head =
+        std::make_unique<Head>(spec_, labels.size(), crf_, inputs_.head.label_smoothing_factor);
     const Head& added = *head;
     model.blocks.push_back(std::move(head));
 
-    const bool new_crf = new_head_ || !weights_.shape("crf.transitions");
+    const bool new_crf = new_head_ || !pretrained_.weights().shape("crf.transitions");
     if (crf_ && new_crf && !new_head_ && (!training() || !options_.crf)) {
       throw UserError(cat(inputs_.model.model_name_or_path, " has no ", kCrfFile),
                       "Put the file back beside its weights, or do without a CRF: --no_crf.");
     }
-    load_weights(model, inputs_.device, weights_, [&](const std::string& name) {
+    const auto is_new = [&](const std::string& name) {
       return Head::is_crf_weight(name) ? new_crf : new_head_ && Head::is_classifier_weight(name);
-    });
+    };
+    pretrained_.weights().load(model, inputs_, {"TOKEN_CLS", {"classifier", "crf"}, is_new});
     if (new_head_) added.start_classifier(inputs_.seed);
     if (new_crf) added.start_crf(inputs_.seed);
     return model;
@@ -183,13 +182,12 @@ class Setup {
 
   Json remembered_settings(const Labels& labels) const {
     const std::string& file = inputs_.data.train.file;
-    return settings_to_remember(file, options_.format_of(file, inputs_, pretrained_), windowing_,
-                                crf_, name_of(labels.scheme()));
+    return settings_to_remember(file, format_of(file, inputs_, pretrained_), windowing_, crf_,
+                                name_of(labels.scheme()));
   }
 
   Identity identity(const Labels& labels) const {
     Identity parts = pretrained_.identity();
-    parts["starting weights"] = weights_.fingerprint();
     parts["training data"] = train_ ? train_->fingerprint() : "";
     parts["validation data"] = validation_ ? validation_->fingerprint() : "";
     parts["test data"] = test_ ? test_->fingerprint() : "";
@@ -202,21 +200,17 @@ class Setup {
   }
 
   Json config_changes(const Labels& labels) const {
-    const std::string& stem = encoder_family(pretrained_.config()).class_stem;
-    Json changes{{"architectures", {stem + kArchitectureSuffix}},
-                 {"quadriga", remembered_settings(labels)}};
-    for (int64_t id = 0; id < labels.size(); ++id) {
-      changes["id2label"][cat(id)] = labels.names()[id];
-      changes["label2id"][labels.names()[id]] = id;
-    }
+    Json changes = label_entries(labels.names());
+    changes["architectures"] = {spec_.class_stem + kArchitectureSuffix};
+    changes["quadriga"] = remembered_settings(labels);
     return changes;
   }
 
   const TaskInputs& inputs_;
   const TaggingOptions& options_;
-  EncoderSpec spec_;
-  Pretrained pretrained_;
-  Weights weights_;
+  std::shared_ptr<Pretrained> shared_;
+  Pretrained& pretrained_;
+  const Architecture& spec_;
   bool crf_;
   Windowing windowing_;
   std::optional<Split> train_, validation_, test_;
@@ -226,9 +220,19 @@ class Setup {
 class Builder final : public TaskBuilder {
  public:
   void declare(OptionSet& options) override { options_.declare(options); }
-  std::string architecture_suffix() const override { return kArchitectureSuffix; }
+  std::vector<std::string> names() const override { return {"token-classification"}; }
+  std::vector<std::string> options_not_taken() const override {
+    return {"validation_split_percentage", "data_dir"};
+  }
+  bool takes(const Architecture& model) const override { return !model.decoder; }
+  std::string models_taken() const override { return "an encoder, such as BERT"; }
+  std::string model_class(const Architecture& model) const override {
+    return model.class_stem + kArchitectureSuffix;
+  }
   std::vector<std::string> extra_files() const override { return {kCrfFile}; }
-  Job build(const TaskInputs& inputs) const override { return Setup(inputs, options_).job(); }
+  Job build(const TaskInputs& inputs, const std::string& /*name*/) const override {
+    return Setup(inputs, options_).job();
+  }
 
  private:
   TaggingOptions options_;

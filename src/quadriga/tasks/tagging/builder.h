@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "quadriga/tasks/registry.h"
+#include "quadriga/tasks/builder.h"
 
 namespace quadriga::tagging {
 

@@ -6,9 +6,9 @@
 
 namespace quadriga::tagging {
 
-Head::Head(const EncoderSpec& encoder, int64_t labels, bool crf, double label_smoothing)
-    : dropout_("classifier.dropout", encoder.head_dropout),
-      classifier_(*this, {"classifier"}, encoder.width, labels),
+Head::Head(const Architecture& encoder, int64_t labels, bool crf, double label_smoothing)
+    : dropout_("classifier.dropout", encoder.tagger_dropout),
+      classifier_(*this, "classifier", encoder.last().width, labels),
       label_smoothing_(label_smoothing),
       initial_deviation_(encoder.initial_deviation) {
   if (!crf) return;
@@ -20,7 +20,7 @@ Head::Head(const EncoderSpec& encoder, int64_t labels, bool crf, double label_sm
 
 void Head::forward(Value& state) const {
   const at::Tensor hidden = dropout(state.tensor("hidden"), dropout_.in(state));
-  const at::Tensor logits = classifier_(hidden).to(at::kFloat);
+  const at::Tensor logits = classifier_(hidden, state).to(at::kFloat);
   Value::Map terms;
   if (state.contains("gold")) terms[kLossTerm] = loss(logits, state.at("gold"));
   state = Value::Map{{"logits", logits.detach()}, {"loss", terms}};
@@ -41,13 +41,13 @@ at::Tensor Head::loss(const at::Tensor& logits, const Value& gold) const {
 }
 
 Cost Head::cost(const PieceShape& shape) const {
-  const std::vector<int64_t>& sizes = classifier_.weight.shape();
+  const std::vector<int64_t>& sizes = classifier_.weight().shape();
   return {shape.tokens * (sizes[1] + 2 * sizes[0]), shape.tokens * sizes[0] * sizes[1]};
 }
 
 void Head::start_classifier(int64_t seed) const {
-  fill_normal(classifier_.weight, seed, initial_deviation_);
-  fill_zeros(classifier_.bias);
+  fill_normal(classifier_.weight(), seed, initial_deviation_);
+  fill_zeros(*classifier_.bias());
 }
 
 void Head::start_crf(int64_t seed) const {

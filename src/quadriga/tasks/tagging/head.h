@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "quadriga/kernels/crf.h"
-#include "quadriga/nn/encoder.h"
-#include "quadriga/nn/layers.h"
+#include "quadriga/nn/architecture.h"
 
 namespace quadriga::tagging {
 
@@ -18,7 +17,7 @@ inline const std::string kLossTerm = "tags";
 // Leaves "logits" [words, labels], "loss", and the CRF's scores in "crf".
 class Head final : public Block {
  public:
-  Head(const EncoderSpec& encoder, int64_t labels, bool crf, double label_smoothing);
+  Head(const Architecture& encoder, int64_t labels, bool crf, double label_smoothing);
 
   void forward(Value& state) const override;
   Cost cost(const PieceShape& shape) const override;

@@ -77,23 +77,6 @@ std::vector<std::string> labels_in(const std::string& file, const std::vector<Se
   return found;
 }
 
-std::vector<std::string> unnamed_labels(int64_t count) {
-  std::vector<std::string> names;
-  names.reserve(count);
-  for (int64_t id = 0; id < count; ++id) names.push_back(cat("LABEL_", id));
-  return names;
-}
-
-std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::string>& of_head,
-                                                        const std::vector<std::string>& wanted) {
-  const std::set<std::string> known(of_head.begin(), of_head.end());
-  if (std::ranges::all_of(wanted, [&](const auto& name) { return known.contains(name); })) {
-    return of_head;
-  }
-  if (of_head == unnamed_labels(std::ssize(wanted))) return wanted;
-  return std::nullopt;
-}
-
 TagScheme detect_scheme(const std::string& source, const std::vector<Sentence>& sentences) {
   std::map<SpanTag::Role, std::vector<std::string>> by_role;
   for (const auto& [tag, line] : first_lines(sentences)) by_role[SpanTag(tag).role].push_back(tag);

@@ -36,14 +36,6 @@ class Labels {
 std::vector<std::string> labels_in(const std::string& file, const std::vector<Sentence>& sentences,
                                    const std::vector<std::string>& given);
 
-// The labels under which a checkpoint's head can go on to learn `wanted`: its own, if they include
-// those, or `wanted`, if it has as many and never named them. Otherwise none.
-std::optional<std::vector<std::string>> labels_for_head(const std::vector<std::string>& of_head,
-                                                        const std::vector<std::string>& wanted);
-
-// The names that transformers gives to the labels of a config that has none.
-std::vector<std::string> unnamed_labels(int64_t count);
-
 // Refuses span tags among which something else stands for O. `source` is named then.
 TagScheme detect_scheme(const std::string& source, const std::vector<Sentence>& sentences);
 

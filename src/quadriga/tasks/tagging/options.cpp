@@ -26,28 +26,18 @@ void TaggingOptions::declare(OptionSet& options) {
       "crf", &crf,
       "A CRF over the words, decoded within the tag scheme. Default: if the model has one.");
   options.add("tag_scheme", &tag_scheme, "How tags mark spans.").choices(schemes);
-  options.add("file_format", &file_format, "The layout of the data files.")
-      .choices(tagged_file_formats());
   options
       .add("stride", &stride,
            "Tokens that neighbouring windows share. Default: a quarter of a window.")
       .at_least(0);
-  options
-      .add("label_smoothing_factor", &label_smoothing_factor,
-           "The share of each target that is spread over all labels. Not with a CRF.")
-      .at_least(0)
-      .below(1)
-      .affects_result();
   options.add(
       "return_entity_level_metrics", &return_entity_level_metrics,
       "Also name the overall scores overall_f1 and so on. Scores by type are always given.");
-  options.add("return_logits", &return_logits,
-              "Add each word's score for each label to predictions.jsonl.");
 }
 
-bool TaggingOptions::uses_crf(const Pretrained& model) const {
+bool TaggingOptions::uses_crf(const Pretrained& model, const HeadOptions& head) const {
   const bool used = crf.value_or(model.remembered("crf", false));
-  if (used && label_smoothing_factor > 0) {
+  if (used && head.label_smoothing_factor > 0) {
     throw UserError("--label_smoothing_factor cannot be used with a CRF",
                     "Leave it out, or give --no_crf.");
   }
@@ -74,11 +64,14 @@ Windowing TaggingOptions::windowing(const DataOptions& data, const Pretrained& m
   return {frame, body, overlap};
 }
 
-TaggedFormat TaggingOptions::format_of(const std::string& file, const TaskInputs& inputs,
-                                       const Pretrained& model) const {
+TaggedFormat format_of(const std::string& file, const TaskInputs& inputs, const Pretrained& model) {
   const DataOptions& data = inputs.data;
+  if (std::ranges::count(tagged_file_formats(), data.file_format) == 0) {
+    throw UserError(cat("--file_format ", data.file_format, " is not one that a tagger reads"),
+                    cat("Choose one of: ", join(tagged_file_formats()), "."));
+  }
   TaggedFormat format{data.text_column_name, data.label_column_name, data.labels, true,
-                      file_format};
+                      data.file_format};
   // New training data may number its tags in its own way.
   if (format.labels.empty() && data.train.file.empty()) {
     format.labels = model.remembered("integer_tags", format.labels);

@@ -13,19 +13,16 @@ namespace quadriga::tagging {
 struct TaggingOptions {
   std::optional<bool> crf;
   std::string tag_scheme = "auto";
-  std::string file_format = "auto";
   std::optional<int64_t> stride;
-  double label_smoothing_factor = 0;
   bool return_entity_level_metrics = false;
-  bool return_logits = false;
 
   void declare(OptionSet& options);
 
-  bool uses_crf(const Pretrained& model) const;
+  bool uses_crf(const Pretrained& model, const HeadOptions& head) const;
   Windowing windowing(const DataOptions& data, const Pretrained& model, int64_t positions) const;
-  TaggedFormat format_of(const std::string& file, const TaskInputs& inputs,
-                         const Pretrained& model) const;
 };
+
+TaggedFormat format_of(const std::string& file, const TaskInputs& inputs, const Pretrained& model);
 
 // What a model trained with these settings remembers of them.
 Json settings_to_remember(const std::string& train_file, const TaggedFormat& format,

@@ -34,10 +34,11 @@ void append(std::vector<int64_t>& all, const std::vector<int32_t>& more, int64_t
 
 }  // namespace
 
-TaggingTask::TaggingTask(Pretrained pretrained, Labels labels, Settings settings)
-    : pretrained_(std::move(pretrained)),
+TaggingTask::TaggingTask(std::shared_ptr<const Pretrained> pretrained, Labels labels,
+                         Settings settings)
+    : PretrainedTask(std::move(pretrained)),
       labels_(std::move(labels)),
-      settings_(std::move(settings)),
+      settings_(settings),
       legal_(settings_.crf ? legal_moves(labels_) : ChainScores()) {}
 
 Terms TaggingTask::counts(std::span<const Example> examples) const {
@@ -79,7 +80,8 @@ Value TaggingTask::collate(std::span<const Example> examples,
   return state;
 }
 
-Value::List TaggingTask::outputs(std::span<const Example> examples, const Value& state) const {
+Inference TaggingTask::infer(std::span<const Example> examples, Executor& executor) const {
+  const Value state = executor.infer(collate(examples, std::nullopt));
   ChainScores chain;
   if (settings_.crf) {
     const Value& crf = state.at("crf");
@@ -98,7 +100,7 @@ Value::List TaggingTask::outputs(std::span<const Example> examples, const Value&
     if (settings_.return_logits) output["logits"] = logits;
     first += words;
   }
-  return all;
+  return {all, state.at("loss").as<Value::Map>()};
 }
 
 std::unique_ptr<Scorer> TaggingTask::scorer() const {
@@ -120,23 +122,6 @@ Json TaggingTask::record(const Example& example, const Value& output) const {
 
 std::string TaggingTask::origin(const Example& example) const {
   return cat(*encoded(example).file, ":", encoded(example).sentence.line);
-}
-
-void TaggingTask::save(const Model& model, const fs::path& folder) const {
-  NamedTensors weights;
-  NamedTensors crf;
-  for (auto& named : model.tensors()) {
-    (Head::is_crf_weight(named.first) ? crf : weights).push_back(std::move(named));
-  }
-  save_safetensors(folder / "model.safetensors", weights);
-  if (!crf.empty()) save_safetensors(folder / kCrfFile, crf);
-  pretrained_.save(folder, settings_.config_changes);
-}
-
-std::vector<std::string> TaggingTask::saved_files() const {
-  std::vector<std::string> names = pretrained_.saved_files();
-  names.insert(names.end(), {"model.safetensors", kCrfFile});
-  return names;
 }
 
 }  // namespace quadriga::tagging

@@ -1,0 +1,55 @@
+#include "quadriga/kernels/cached_attention.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/arange.h>
+
+#include <limits>
+
+namespace quadriga {
+
+// On a grid of [rows, key heads, heads for each, keys].
+at::Tensor plain::cached_attention(const at::Tensor& queries, const at::Tensor& cache,
+                                   const History& history, const AttentionForm& form,
+                                   const at::Tensor& distance_bias) {
+  const int64_t rows = queries.size(0);
+  const int64_t longest = history.entries.size(1);
+  const std::vector<at::Tensor> halves = cache.index_select(0, history.entries.flatten())
+                                             .view({rows, longest, 2, form.key_heads, -1})
+                                             .permute({2, 0, 3, 1, 4})
+                                             .unbind();
+  const at::Tensor grouped =
+      queries.narrow(1, 0, form.width()).unflatten(1, {form.key_heads, -1, form.head_size});
+  at::Tensor scores = (grouped * form.scale).matmul(halves[0].mT()).to(at::kFloat);
+
+  const at::Tensor distance =
+      at::arange(longest, history.lengths.options()) - history.lengths.unsqueeze(1) + 1;
+  if (distance_bias.defined()) {
+    const at::Tensor places = distance.clamp_max(0).flatten() + distance_bias.size(1) / 2;
+    scores = scores + distance_bias.index_select(1, places)
+                          .view({form.key_heads, -1, rows, longest})
+                          .permute({2, 0, 1, 3});
+  }
+  at::Tensor hidden = distance > 0;
+  if (form.window > 0) hidden = hidden.logical_or(distance <= -form.window);
+  const at::Tensor weights =
+      scores.masked_fill(hidden.view({rows, 1, 1, -1}), -std::numeric_limits<double>::infinity())
+          .softmax(-1);
+  return weights.to(cache.scalar_type()).matmul(halves[1]).flatten(1);
+}
+
+at::Tensor cached_attention(const at::Tensor& queries, const at::Tensor& cache,
+                            const History& history, const AttentionForm& form,
+                            const at::Tensor& distance_bias) {
+  using cpu::data;
+  if (!cpu::has_kernels_for(queries)) {
+    return plain::cached_attention(queries, cache, history, form, distance_bias);
+  }
+  at::Tensor y = queries.new_empty({queries.size(0), form.width()});
+  cpu::run(cpu::CachedAttention{form, queries.size(0), history.entries.size(1), queries.size(1),
+                                distance_bias.defined() ? distance_bias.size(1) : 0,
+                                data<int64_t>(history.entries), data<int64_t>(history.lengths),
+                                data(queries), data(cache), data(distance_bias), data(y)});
+  return y;
+}
+
+}  // namespace quadriga

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quadriga/nn/architecture.h"
+#include "quadriga/tasks/inputs.h"
+#include "quadriga/tasks/task.h"
+
+namespace quadriga {
+
+// A built-in task before it has a model: its own options, and the way from files to a Job.
+class TaskBuilder {
+ public:
+  virtual ~TaskBuilder() = default;
+
+  // As --task spells them. Tasks that differ in little share a builder.
+  virtual std::vector<std::string> names() const = 0;
+  virtual void declare(OptionSet& options) = 0;
+  // Those of the options for all tasks that mean nothing to it.
+  virtual std::vector<std::string> options_not_taken() const = 0;
+  // Whether it takes the GenerationOptions.
+  virtual bool generates() const { return false; }
+
+  virtual bool takes(const Architecture& architecture) const = 0;
+  // "an encoder, such as BERT"
+  virtual std::string models_taken() const = 0;
+  // Its class in transformers.
+  virtual std::string model_class(const Architecture& architecture) const = 0;
+  // Files that its models may have beside the config and the weights.
+  virtual std::vector<std::string> extra_files() const { return {}; }
+
+  // `name` is one of names(), or empty if the builder is to tell.
+  virtual Job build(const TaskInputs& inputs, const std::string& name) const = 0;
+};
+
+}  // namespace quadriga

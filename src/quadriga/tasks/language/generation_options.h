@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "quadriga/nn/search/settings.h"
+#include "quadriga/tasks/inputs.h"
+
+namespace quadriga::language {
+
+inline const std::string kGenerationFile = "generation_config.json";
+
+// Each that the user leaves out is the model's own.
+struct GenerationOptions {
+  std::optional<bool> predict_with_generate;
+  std::string generation_config;
+  std::optional<int64_t> num_beams, generation_max_length, max_new_tokens, min_new_tokens;
+  std::optional<bool> do_sample;
+  std::optional<double> temperature, top_p, length_penalty, repetition_penalty;
+  std::optional<int64_t> top_k, no_repeat_ngram_size;
+
+  void declare(OptionSet& options);
+
+  // `stored` are the model's settings, which `file` names.
+  SearchSettings settings(const Json& stored, const std::string& file, int64_t vocabulary) const;
+};
+
+}  // namespace quadriga::language

@@ -1,0 +1,161 @@
+#include "quadriga/tasks/model_weights.h"
+
+#include <set>
+
+#include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
+#include "quadriga/hub/model_files.h"
+
+namespace quadriga {
+namespace {
+
+using Role = Parameter::Role;
+
+const std::string& name_of(const Parameter* parameter) { return parameter->parts().front().name; }
+
+std::set<std::string> embedding_tables(const Architecture& architecture) {
+  std::set<std::string> names{architecture.words + ".weight"};
+  for (const StackSpec* stack : {&architecture.first(), &architecture.last()}) {
+    names.insert(stack->names.token_types + ".weight");
+    if (stack->positions.kind == PositionSpec::Kind::kTable) {
+      names.insert(stack->positions.name + ".weight");
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& architecture,
+                           SideFile side_file)
+    : architecture_(architecture),
+      side_file_(std::move(side_file)),
+      adapter_(Adapter::of(inputs, architecture)),
+      merges_(inputs.tuning.merge_lora),
+      weights_(open(inputs.folders), architecture.prefix) {
+  std::vector<std::string> copies;
+  for (const std::string& name : architecture.other_words) copies.push_back(name + ".weight");
+  weights_.tie(architecture.words + ".weight", copies);
+}
+
+TensorFiles ModelWeights::open(const ModelFolders& folders) {
+  TensorFiles files = TensorFiles::open_model(folders.model);
+  base_files_ = files.paths().size();
+  if (!folders.adapter.empty()) {
+    const fs::path older = folders.adapter / "adapter_model.bin";
+    const fs::path usual = folders.adapter / kAdapterWeightsFile;
+    files.add_file(fs::exists(older) && !fs::exists(usual) ? older : usual);
+  }
+  const fs::path side =
+      (folders.adapter.empty() ? folders.model : folders.adapter) / side_file_.name;
+  if (!side_file_.name.empty() && fs::exists(side)) files.add_file(side);
+  return files;
+}
+
+// As in transformers, an output layer with values of its own is not tied, whatever the config says.
+Architecture ModelWeights::with_stored_output() {
+  Architecture model = architecture_;
+  const std::string words = model.words + ".weight";
+  const std::string output = model.output + ".weight";
+  model.ties_output = model.ties_output && !weights_.differ(words, output);
+  if (model.ties_output) weights_.tie(words, {output});
+  if (!weights_.shape(model.output_bias)) model.output_bias.clear();
+  return model;
+}
+
+void ModelWeights::freeze(const Model& model, const TaskInputs& inputs) const {
+  const auto stop_training = [](Parameter& parameter) {
+    if (parameter.role() == Role::kTrained) parameter.set_role(Role::kFrozen);
+  };
+  if (inputs.tuning.freeze_encoder) {
+    if (model.encoder_blocks == 0) {
+      throw UserError(cat("--freeze_encoder: ", inputs.model.model_name_or_path, " has no encoder"),
+                      "Leave the flag out. To train less of it, give --lora_r.");
+    }
+    for (size_t block = 0; block < model.encoder_blocks; ++block) {
+      for (const auto& parameter : model.blocks[block]->parameters()) stop_training(*parameter);
+    }
+  }
+  if (!inputs.tuning.freeze_embeds) return;
+  const std::set<std::string> tables = embedding_tables(architecture_);
+  for (Parameter* parameter : model.parameters()) {
+    if (tables.contains(name_of(parameter))) stop_training(*parameter);
+  }
+}
+
+void ModelWeights::load(const Model& model, const TaskInputs& inputs, const Head& head) {
+  if (adapter_) adapter_->attach(model, weights_, head.peft_task, head.modules);
+  freeze(model, inputs);
+  const bool overflows = inputs.product_type == c10::kHalf && model.overflows_fp16;
+  const auto stored_on = [&](c10::Device place) {
+    model.allocate(place, overflows ? c10::kFloat : inputs.product_type);
+    NamedTensors stored = model.tensors();
+    std::erase_if(stored, [&](const auto& named) {
+      return head.is_new(named.first) || (adapter_ && adapter_->is_new(named.first));
+    });
+    return stored;
+  };
+  weights_.check_fit(stored_on(c10::kMeta));  // a wrong config must not get to ask for memory
+  weights_.load(stored_on(inputs.device));
+  account(model, head);
+  if (!adapter_) return;
+  adapter_->start(model, inputs.seed);
+  for (Parameter* parameter : model.parameters()) {
+    if (parameter->role() != Role::kBase && !is_on_side(name_of(parameter))) {
+      parameter->prefix_names(kAdapterPrefix);
+    }
+  }
+}
+
+void ModelWeights::account(const Model& model, const Head& head) const {
+  std::vector<std::string> fresh;
+  for (const auto& [name, tensor] : model.tensors()) {
+    if (head.is_new(name)) fresh.push_back(name);
+  }
+  if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
+  const std::vector<std::string> unused = weights_.unused();
+  for (const std::string& name : unused) {
+    if (!name.starts_with(kAdapterPrefix) || head.is_new(name.substr(kAdapterPrefix.size())))
+      continue;
+    throw UserError(cat("the adapter's tensor ", quote(name.substr(kAdapterPrefix.size())),
+                        " has no place in this model"),
+                    "Give the --task that it was trained for. If it adapts more than linear "
+                    "layers, merge it with peft first.");
+  }
+  if (!unused.empty()) log::info(cat("Not used from the checkpoint: ", join_some(unused, 16)));
+}
+
+Identity ModelWeights::identity() const {
+  return {{"starting weights", weights_.fingerprint()},
+          {"--lora_r", adapter_ ? adapter_->description() : ""}};
+}
+
+std::string ModelWeights::base_fingerprint() const {
+  return adapter_ ? weights_.fingerprint(base_files_) : "";
+}
+
+bool ModelWeights::is_on_side(const std::string& tensor) const {
+  return !side_file_.name.empty() && tensor.starts_with(side_file_.prefix);
+}
+
+void ModelWeights::save(const Model& model, const fs::path& folder, bool is_export) const {
+  const bool as_adapter = writes_adapter(is_export);
+  NamedTensors main;
+  NamedTensors side;
+  for (auto& named :
+       adapter_ && !as_adapter ? adapter_->merged(model, weights_) : model.stored_tensors()) {
+    (is_on_side(named.first) ? side : main).push_back(std::move(named));
+  }
+  save_safetensors(folder / (as_adapter ? kAdapterWeightsFile : kWeightsFile), main);
+  if (!side.empty()) save_safetensors(folder / side_file_.name, side);
+  if (adapter_ && as_adapter) write_json(folder / kAdapterConfigFile, adapter_->config());
+}
+
+std::vector<std::string> ModelWeights::saved_files() const {
+  std::vector<std::string> names{kWeightsFile, kAdapterWeightsFile, kAdapterConfigFile};
+  if (!side_file_.name.empty()) names.push_back(side_file_.name);
+  return names;
+}
+
+}  // namespace quadriga
