@@ -41,15 +41,24 @@ class Checks:
         self.small = generated.write_bert(scratch / "small", 128, 2)
         # Flash attention's own dropout would hide any smaller difference.
         self.steady = generated.write_bert(scratch / "steady", 128, 2, attention_dropout=0)
+        self.t5, self.llama = (
+            generated.write_t5(scratch / "t5"),
+            generated.write_llama(scratch / "llama"),
+        )
+        pairs = generated.write_pairs(scratch / "pairs.jsonl", 240)
+        text: dict[str, object] = {"train_file": pairs, "validation_file": pairs}
+        text |= {"predict_with_generate": True, "num_beams": 2, "max_new_tokens": 8}
+        self.tasks = {self.t5: text | {"task": "translation"}, self.llama: text | {"lora_r": 8}}
         self.on_cpu = cache(lambda model: self.train(model, {"devices": "cpu"}))
 
     def train(
         self, model: Path, flags: dict[str, object], *env: str
     ) -> tuple[list[float], Path, str]:
-        options = {"task": "token-classification", "crf": True, "model_name_or_path": model}
-        options |= {"train_file": self.data, "global_batch_size": 24, "max_steps": STEPS}
+        tagging: dict[str, object] = {"task": tasks.TAGGING, "crf": True}
+        tagging |= {"train_file": self.data, "validation_file": self.data}
+        options = self.tasks.get(model, tagging) | {"model_name_or_path": model}
+        options |= {"global_batch_size": 24, "max_steps": STEPS, "max_eval_samples": 100}
         options |= {"logging_steps": 1, "save_steps": STEPS // 2, "learning_rate": 1e-3}
-        options |= {"validation_file": self.data, "max_eval_samples": 100}
         options |= {"output_dir": tempfile.mkdtemp(dir=self.scratch)} | flags
         log = output_of(["env", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
         folder = Path(str(options["output_dir"]))
@@ -62,9 +71,11 @@ class Checks:
         counts = re.findall(r"\[ +(PASSED|SKIPPED) +\] (\d+) test", output)
         return ", ".join(f"{count} {outcome.lower()}" for outcome, count in counts)
 
-    def matches_cpu(self, flags: dict[str, object], *env: str, says: str = "") -> str:
+    def matches_cpu(
+        self, flags: dict[str, object], *env: str, says: str = "", model: Path | None = None
+    ) -> str:
         low = "bf16" in flags or "fp16" in flags
-        model, tolerance = (self.steady, 1e-2) if low else (self.small, 1e-4)
+        model, tolerance = model or (self.steady if low else self.small), 1e-2 if low else 1e-4
         losses, _, log = self.train(model, flags, *env)
         pairs = zip(losses, self.on_cpu(model)[0], strict=True)
         error = max(abs(found / expected - 1) for found, expected in pairs)
@@ -108,6 +119,10 @@ class Checks:
             flags: dict[str, object] = {"devices": one, precision: True}
             yield precision, partial(check, flags)
             yield f"{precision} as on a T4", partial(check, flags, "QUADRIGA_GPU_CAPABILITY=75")
+        for name, model in {"T5": self.t5, "Llama with LoRA": self.llama}.items():
+            for precision, low in {"fp32": {}, "fp16": {"fp16": True}}.items():
+                flags = {"devices": one, **low}
+                yield f"{name}, {precision}, with beams", partial(check, flags, model=model)
         yield "Resumed on the CPU", partial(self.resumes, one, "cpu")
         yield "Resumed from the CPU", partial(self.resumes, "cpu", one)
         for precision in ("fp32", "bf16", "fp16") if real else ():

@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/pad.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randint.h>
@@ -179,6 +180,15 @@ TEST_F(Kernel, CachedAttention) {
                            plain::cached_attention(queries, cache, history, form, bias)));
     }
   }
+}
+
+TEST(Twins, AttentionScoresMayExceedTheRangeOfFp16) {
+  const at::Tensor qkv = at::full({2, 24}, 500, at::kHalf);
+  const AttentionForm form{1, 1, 8, 1};
+  const Packing packing = Packing::of(std::vector<int64_t>{2});
+  const History history{at::tensor({0L, 1L, 0L, 1L}).view({2, 2}), at::tensor({1L, 2L})};
+  EXPECT_TRUE(plain::attention({qkv, packing}, form, {}).equal(qkv.slice(1, 16)));
+  EXPECT_TRUE(plain::cached_attention(qkv, qkv.slice(1, 8), history, form).equal(qkv.slice(1, 16)));
 }
 
 TEST_F(Kernel, Rotary) {

@@ -131,6 +131,7 @@ def test_rope_as_version_4_wrote_it(quadriga, tmp_path):
         ("llama", {"model_type": "mamba"}),
         ("llama", {"rope_scaling": {"rope_type": "longrope"}}),
         ("llama", {"partial_rotary_factor": 0.5}),
+        ("llama", {"is_causal": False}),
         ("llama", {"hidden_act": "mish"}),
         ("marian", {"share_encoder_decoder_embeddings": False}),
         ("t5", {"dense_act_fn": "mish"}),

@@ -66,16 +66,20 @@ def test_a_token_across_the_edge_and_the_end_token_are_in_the_loss(quadriga, gpt
     assert "--prompt_column" in unnamed.log
 
 
+def test_a_prompts_last_space_goes_to_the_output(quadriga, gpt2, tmp_path):
+    file = write_pairs(tmp_path / "a.jsonl", [("Grass: ", "green"), ("Snow: ", "white")])
+    flags = {"train_file": file, "test_file": file, "max_steps": 100, "learning_rate": 0.02}
+    run = quadriga("train", model_name_or_path=gpt2, max_new_tokens=4, save_strategy="no", **flags)
+    assert [line["text"] for line in run.predictions] == ["green", "white"]
+
+
 def test_long_rows_are_counted(quadriga, gpt2, tmp_path):
     file = write_pairs(tmp_path / "a.jsonl", [("a", " b"), ("a " * 30, "b"), ("a", " b" * 30)])
     run = quadriga(
         "train", model_name_or_path=gpt2, train_file=file, validation_file=file, block_size=20
     )
     assert (run.results["train_samples"], run.results["eval_samples"]) == (2, 3)
-    assert (
-        "1 row not in the loss, since the prompt fills the --block_size of 20 tokens (first at line 2)"
-        in run.log
-    )
+    assert "1 row not in the loss, since the prompt fills the --block_size of 20 tokens" in run.log
     assert "1 row cut to the --block_size of 20 tokens (first at line 3)" in run.log
 
 

@@ -85,6 +85,8 @@ def train(quadriga, small_bert, tmp_path):
     [
         (["10", "9", "2.0"], {}, ["2", "9", "10"], "single"),
         (["1", "0", "1"], {"labels": "no,yes,maybe"}, ["no", "yes", "maybe"], "single"),
+        (["-1", "0", "1"], {"labels": "0,1"}, ["0", "1"], "single"),
+        (["-1", "0", "1"], {"labels": "-1,0,1"}, ["-1", "0", "1"], "single"),
         (["NA", "null", ""], {}, ["NA", "null"], "single"),
         (["1.5", "2", "3"], {}, ["LABEL_0"], "regression"),
         (["1.5", "2", "3"], {"do_regression": False}, ["1.5", "2", "3"], "single"),
@@ -93,7 +95,7 @@ def train(quadriga, small_bert, tmp_path):
     ],
 )
 def test_labels_in_a_table(train, cells, flags, names, problem):
-    config = train("query,kind\n" + "".join(f"hi,{cell}\n" for cell in cells), **flags).json(
+    config = train("query,label\n" + "".join(f"hi,{cell}\n" for cell in cells), **flags).json(
         "config.json"
     )
     assert [config["id2label"][str(i)] for i in range(len(config["id2label"]))] == names
@@ -107,6 +109,10 @@ def test_labels_in_a_table(train, cells, flags, names, problem):
         ("text,label\na,x\nb,y\n", {"labels": "x,z"}, 'a.csv:3: "y" is not one of the labels'),
         ("text,label\na,1\nb,y\n", {"do_regression": True}, "a.csv:3: expected a number"),
         ('text,label\na,"[0, 1, 0]"\n', {}, "a row of flags"),
+        ('text,label\na,"[0, 1]"\nb,"[1, 0]"\n', {}, "a row of flags"),
+        ("text,label\na,-1\nb,0\nc,1\n", {}, "--labels=0,1"),
+        ("text,label\na,0.5\nb,NA\n", {}, 'a.csv:3: "NA" is a label among numbers'),
+        ("mood,post\nsad,a\nglad,b\n", {}, "--text_column_names"),
         ("a,b,c\nx,y,z\n", {}, "--text_column_names"),
     ],
 )
@@ -119,6 +125,28 @@ def test_a_label_that_only_evaluation_has_counts_against_the_score(train, tmp_pa
     run = train("text,label\na,x\nb,y\n", validation_file=tmp_path / "b.csv")
     assert run.results["eval_accuracy"] == 0.25
     assert '2 rows with the label "z", which the model lacks' in run.log
+
+
+def test_numbers_follow_the_order_of_the_labels_flag(quadriga, train, tmp_path):
+    (tmp_path / "b.csv").write_text("text,label\na,neg\nb,pos\nc,pos\n")
+    first = train("text,label\na,neg\nb,pos\n", validation_file=tmp_path / "b.csv")
+    (tmp_path / "b.csv").write_text("text,label\na,1\nb,0\nc,0\n")
+    flags = {"model_name_or_path": first.folder, "validation_file": tmp_path / "b.csv"}
+    assert (
+        quadriga("evaluate", **flags, labels="pos,neg").results["eval_loss"]
+        == first.results["eval_loss"]
+    )
+
+
+def test_a_new_head_forgets_the_old_problem(train):
+    for old in (
+        train("text,label\na,0.5\n"),
+        train("text,label\na,0|1\nb,1\n", label_delimiter="|"),
+    ):
+        new = train(
+            "text,label\na,0\nb,1\n", model_name_or_path=old.folder, ignore_mismatched_sizes=True
+        )
+        assert new.json("config.json")["problem_type"] == "single_label_classification"
 
 
 def test_another_head_is_replaced_only_on_request(train):

@@ -76,6 +76,21 @@ def test_an_adapter_that_peft_wrote(quadriga, tmp_path, data):
         )
 
 
+def test_tables_that_an_adapter_brings_are_kept_or_refused(quadriga, tmp_path, data):
+    def adapter_on(family):
+        base = TextReference(small_writer(tmp_path / family, family)).model
+        base.get_input_embeddings().weight.data.mul_(3)
+        folder = tmp_path / f"on-{family}"
+        get_peft_model(base, LoraConfig()).save_pretrained(folder, save_embedding_layers=True)
+        return folder
+
+    flags = {"train_file": data, "validation_file": data, "max_steps": 1}
+    trained = quadriga("train", model_name_or_path=adapter_on("llama"), **flags)
+    again = quadriga("evaluate", model_name_or_path=trained.folder, validation_file=data)
+    assert again.results["eval_loss"] == trained.results["eval_loss"]
+    assert "tied" in quadriga("train", 2, model_name_or_path=adapter_on("qwen3"), **flags).log
+
+
 @pytest.mark.parametrize("family", ["bert", "bert-tagger", "distilbert", "roberta"])
 def test_a_new_head_is_in_the_adapter(quadriga, tmp_path, family):
     """A tagger's checkpoint has no pooler, so that is new too."""
@@ -131,10 +146,15 @@ def test_resuming_is_exact_and_a_changed_base_is_refused(quadriga, tmp_path, dat
     resumed = quadriga("train", **flags, resume_from_checkpoint=whole.folder / "checkpoint-2")
     assert_same_tensors(resumed.weights, whole.weights, 0)
 
+    last = whole.folder / "checkpoint-4"
+    merged = quadriga("train", **flags, resume_from_checkpoint=last, merge_lora=True)
+    assert "model.norm.weight" in merged.weights
+
     other = small_writer(tmp_path / "other", "llama", initializer_range=0.5)
     (other / "model.safetensors").replace(model / "model.safetensors")
     refused = quadriga("evaluate", 2, model_name_or_path=whole.folder, validation_file=data)
     assert "was trained on other weights" in refused.log
+    assert "adapter's base" in quadriga("train", 2, **flags, resume_from_checkpoint=last).log
 
 
 def test_the_base_is_held_in_16_bits_and_merged_from_its_file(quadriga, tmp_path, data):

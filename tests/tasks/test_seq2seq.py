@@ -8,7 +8,7 @@ import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 from safetensors.torch import load_file
 
-from tests.support.runs import GRADIENT_FLAGS, assert_same_tensors
+from tests.support.runs import GRADIENT_FLAGS, assert_same_tensors, sim
 from tests.support.text_reference import texts_of
 from tests.support.texts import pairs, small_writer, write_pairs, write_records
 
@@ -45,7 +45,7 @@ def test_every_form_of_file_gives_the_same_loss(quadriga, t5, tmp_path):
         write_parallel(tmp_path / "d", "val", ROWS),
         write_records(tmp_path / "b.json", nested),
         write_table(tmp_path / "c.csv", ["de", "en"], [row[::-1] for row in ROWS], ","),
-        write_table(tmp_path / "e.tsv", ["english", "german"], ROWS, "\t"),
+        write_table(tmp_path / "e.tsv", ["en", "german"], ROWS, "\t"),
     ]
     flags = {"model_name_or_path": t5, "source_lang": "en", "predict_with_generate": False}
     runs = [quadriga("evaluate", validation_file=file, target_lang="de", **flags) for file in files]
@@ -56,6 +56,29 @@ def test_every_form_of_file_gives_the_same_loss(quadriga, t5, tmp_path):
         "evaluate", 2, model_name_or_path=t5, task="translation", validation_file=files[2]
     )
     assert "--source_lang" in unclear.log
+
+
+def test_columns_are_never_taken_by_their_order(quadriga, tmp_path):
+    flags = {"model_name_or_path": small_writer(tmp_path / "m", "nllb"), "max_steps": 1}
+    flags |= {"source_lang": "en", "target_lang": "de", "predict_with_generate": False}
+    codes = write_table(tmp_path / "a.csv", ["de", "en"], ROWS, ",")
+    assert '--text_column_name "en"' in quadriga("train", train_file=codes, **flags).log
+    words = write_table(tmp_path / "b.csv", ["German", "English"], ROWS, ",")
+    assert "--text_column_name" in quadriga("train", 2, train_file=words, **flags).log
+
+
+def test_what_a_model_remembers_applies_only_to_the_same_job(quadriga, t5, tmp_path):
+    data = write_table(tmp_path / "a.csv", ["de", "en"], ROWS, ",")
+    flags = {"source_lang": "en", "target_lang": "de", "source_prefix": "to German: "}
+    trained = quadriga("train", model_name_or_path=t5, train_file=data, max_steps=1, **flags)
+    flags = {"model_name_or_path": trained.folder, "validation_file": data, "max_new_tokens": 2}
+    assert '"to German: "' in quadriga("evaluate", **flags).log
+    assert "give both" in quadriga("evaluate", 2, **flags, source_lang="de").log
+    back = {"source_lang": "de", "target_lang": "en"}
+    assert "--source_prefix" in quadriga("evaluate", 2, **flags, **back).log
+    assert '--text_column_name "de"' in quadriga("evaluate", **flags, **back, source_prefix="").log
+    flags["validation_file"] = write_pairs(tmp_path / "b.jsonl", ROWS)
+    assert "eval_rouge1" in quadriga("evaluate", **flags, source_prefix="summarize: ").results
 
 
 def test_the_older_scripts_flags(quadriga, mbart, tmp_path):
@@ -131,7 +154,7 @@ def test_it_learns_long_targets_and_is_scored_on_whole_references(quadriga, tmp_
     chrf = sacrebleu.corpus_chrf(texts_of(cut), [references]).score
     assert cut.results["predict_chrf"] == pytest.approx(chrf)
 
-    summary = quadriga("predict", **flags, task="summarization")
+    summary = quadriga("predict", **flags, task="summarization", source_prefix="translate: ")
     scorer = RougeScorer(["rouge2"], use_stemmer=True)
     scores = [
         scorer.score(*pair)["rouge2"].fmeasure
@@ -143,6 +166,17 @@ def test_it_learns_long_targets_and_is_scored_on_whole_references(quadriga, tmp_
     lines = quadriga("predict", model_name_or_path=trained.folder, test_file=tmp_path / "new.txt")
     assert texts_of(lines)[::2] == references[::-1]
     assert "predict_bleu" not in lines.results
+
+
+def test_an_evaluation_that_does_not_fit_is_taken_in_smaller_pieces(quadriga, t5, tmp_path):
+    """Beside one long row, the short ones fill a grid that none needs alone."""
+    data = write_pairs(tmp_path / "a.jsonl", [("a b " * 300, "c"), *pairs(60)])
+    flags = {"model_name_or_path": t5, "task": "summarization", "test_file": data}
+    flags |= {"max_new_tokens": 3, "micro_batch_tokens": 30000}
+    whole = quadriga("predict", **flags)
+    tight = quadriga("predict", **flags, env=sim(1), device_memory="128MiB")
+    assert tight.predictions == whole.predictions
+    assert tight.results["predict_loss"] == pytest.approx(whole.results["predict_loss"], 1e-5)
 
 
 def test_the_models_generation_settings_apply(quadriga, tmp_path):

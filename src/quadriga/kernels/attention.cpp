@@ -23,9 +23,11 @@ at::Tensor plain::attention(const AttentionInput& input, const AttentionForm& fo
     return rows.to_grid(x).unflatten(2, {form.key_heads, -1, last}).permute({0, 2, 3, 1, 4});
   };
   const std::vector<at::Tensor> halves = input.keys_and_values(form).chunk(2, 1);
-  const at::Tensor queries = input.queries.narrow(1, 0, form.width()) * form.scale;
+  // Scores are fp32, since some models' exceed the range of fp16 and the precision of bf16.
+  const at::ScalarType type = input.queries.scalar_type();
+  const at::Tensor queries = input.queries.narrow(1, 0, form.width()).to(at::kFloat) * form.scale;
   at::Tensor scores = by_head(packing, queries, form.head_size)
-                          .matmul(by_head(keyed, halves[0], form.head_size).mT());
+                          .matmul(by_head(keyed, halves[0].to(at::kFloat), form.head_size).mT());
 
   const at::TensorOptions longs = packing.offsets.options();
   const at::Tensor distance =
@@ -38,16 +40,15 @@ at::Tensor plain::attention(const AttentionInput& input, const AttentionForm& fo
   if (form.causal) hidden = hidden.logical_or(distance > 0);
   if (form.window > 0) hidden = hidden.logical_or(distance <= -form.window);
   // Finite, because a row of the grid that is no query may see no key.
-  const double lowest =
-      scores.scalar_type() == at::kHalf ? -65504 : std::numeric_limits<float>::lowest() / 2;
-  at::Tensor weights = scores.masked_fill(hidden, lowest).softmax(-1).to(queries.scalar_type());
+  const double lowest = std::numeric_limits<float>::lowest();
+  at::Tensor weights = scores.masked_fill(hidden, lowest).softmax(-1).to(type);
 
   if (dropout.active()) {
     const at::TensorOptions integers = dropout.keys.options();
     const at::Tensor columns =
         at::arange(form.heads, integers).unsqueeze(1) * Dropout::kColumnsPerHead +
         at::arange(keyed.longest, integers);
-    const at::Tensor factors = dropout.plain_factors(columns.flatten()).to(queries.scalar_type());
+    const at::Tensor factors = dropout.plain_factors(columns.flatten()).to(type);
     weights = weights * by_head(packing, factors, keyed.longest);
   }
   const at::Tensor mixed = weights.matmul(by_head(keyed, halves[1], form.head_size));

@@ -19,7 +19,7 @@ at::Tensor plain::cached_attention(const at::Tensor& queries, const at::Tensor& 
                                              .unbind();
   const at::Tensor grouped =
       queries.narrow(1, 0, form.width()).unflatten(1, {form.key_heads, -1, form.head_size});
-  at::Tensor scores = (grouped * form.scale).matmul(halves[0].mT()).to(at::kFloat);
+  at::Tensor scores = (grouped.to(at::kFloat) * form.scale).matmul(halves[0].to(at::kFloat).mT());
 
   const at::Tensor distance =
       at::arange(longest, history.lengths.options()) - history.lengths.unsqueeze(1) + 1;

@@ -83,11 +83,13 @@ void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, boo
     return cpu::run(cpu::Product{c.size(0), c.size(1), a.size(1), matrix(a), matrix(b),
                                  c.data_ptr<float>(), c.stride(0), accumulate});
   }
-  const at::Tensor product = a.detach().to(b.scalar_type()).mm(b.detach());
-  if (accumulate) {
-    c.add_(product);
+  const at::Tensor left = a.detach().to(b.scalar_type());
+  if (c.scalar_type() == b.scalar_type()) {
+    c.addmm_(left, b.detach(), /*beta=*/accumulate ? 1 : 0);
+  } else if (accumulate) {
+    c.add_(left.mm(b.detach()));
   } else {
-    c.copy_(product);
+    c.copy_(left.mm(b.detach()));
   }
 }
 

@@ -50,12 +50,13 @@ Architecture describe_model(const ModelConfig& config) {
       {"xlm-roberta", {"XLMRoberta", "", describe_roberta}},
   };
   const Family& family = look_up(families, config, "model_type", config.text("model_type"));
-  config.require("is_decoder", false);
   config.require("add_cross_attention", false);
   config.require("pruned_heads", Json::object());
   config.require("quantization_config", nullptr);
   config.require("auto_map", nullptr);  // names code of the model's own
   Architecture model = family.describe(config);
+  if (model.encoder) config.require("is_decoder", false);
+  config.require("is_causal", !model.encoder);
   model.class_stem = family.class_stem;
   model.language_class = model.class_stem + family.language_suffix;
 

@@ -126,7 +126,11 @@ void Adapter::attach(const Model& model, const Weights& weights, const std::stri
     if (std::ranges::find(saved, Json(module)) == saved.end()) saved.push_back(module);
   }
   for (Parameter* parameter : model.parameters()) {
-    if (!is_in_head(parameter->parts().front().name)) parameter->set_role(Parameter::Role::kBase);
+    const std::string& name = parameter->parts().front().name;
+    if (is_in_head(name)) continue;
+    // peft stores an embedding table that it has resized, which must then be stored again.
+    const bool is_stored = weights.shape(kAdapterPrefix + name).has_value();
+    parameter->set_role(is_stored ? Parameter::Role::kFrozen : Parameter::Role::kBase);
   }
 
   const Names chosen = is_new_ ? choose_modules(model) : Names();

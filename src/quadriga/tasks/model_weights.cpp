@@ -58,6 +58,11 @@ Architecture ModelWeights::with_stored_output() {
   Architecture model = architecture_;
   const std::string words = model.words + ".weight";
   const std::string output = model.output + ".weight";
+  for (const std::string& name : {words, output}) {
+    if (!model.ties_output || !weights_.shape(kAdapterPrefix + name)) continue;
+    throw UserError(cat("the adapter has its own ", quote(name), ", which in this model is tied"),
+                    "Merge it with peft first.");
+  }
   model.ties_output = model.ties_output && !weights_.differ(words, output);
   if (model.ties_output) weights_.tie(words, {output});
   if (!weights_.shape(model.output_bias)) model.output_bias.clear();
@@ -128,6 +133,7 @@ void ModelWeights::account(const Model& model, const Head& head) const {
 
 Identity ModelWeights::identity() const {
   return {{"starting weights", weights_.fingerprint()},
+          {"adapter's base", base_fingerprint()},
           {"--lora_r", adapter_ ? adapter_->description() : ""}};
 }
 

@@ -3,6 +3,7 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/hub/model_files.h"
 #include "quadriga/models/families.h"
 #include "quadriga/tasks/classification/builder.h"
 #include "quadriga/tasks/language/builders.h"
@@ -33,8 +34,8 @@ Names declare_group(OptionSet& options, const std::string& title, Owner& owner) 
   return names;
 }
 
-bool holds_tokenizer(const fs::path& folder) {
-  return std::ranges::any_of(Tokenizer::file_names(),
+bool holds_any(const fs::path& folder, const Names& files) {
+  return std::ranges::any_of(files,
                              [&](const std::string& name) { return fs::exists(folder / name); });
 }
 
@@ -76,8 +77,8 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options) const {
   std::error_code ignored;
   if (fs::exists(fs::path(model) / kAdapterConfigFile, ignored)) {
     folders.adapter = model;
-    if (holds_tokenizer(folders.adapter)) folders.tokenizer = folders.adapter;
-    if (!fs::exists(folders.adapter / "config.json")) {
+    if (holds_any(model, Tokenizer::file_names())) folders.tokenizer = folders.adapter;
+    if (!holds_any(model, {kWeightsFile, kShardIndexFile, "pytorch_model.bin"})) {
       const ModelConfig adapter = ModelConfig::read_file(folders.adapter / kAdapterConfigFile);
       model = adapter.text("base_model_name_or_path");
       hub.model_revision = adapter.text("revision", hub.model_revision);
@@ -148,7 +149,7 @@ Job TaskRegistry::build(const TaskInputs& inputs, const OptionSet& options) cons
     throw UserError(cat("--", option, " is not an option of ", shown),
                     "Leave it out, or give the --task that it is for.");
   }
-  return builder.build(inputs, is_named ? name : "");
+  return builder.build(inputs, task_);
 }
 
 }  // namespace quadriga

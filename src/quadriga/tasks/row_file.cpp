@@ -11,6 +11,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/base/threads.h"
 #include "quadriga/data/stream.h"
+#include "quadriga/formats/fields.h"
 #include "quadriga/formats/line_reader.h"
 
 namespace quadriga {
@@ -55,7 +56,8 @@ class RowPass {
 
   void report(std::optional<int64_t> stopped_at) const {
     const std::string file = recipe_.file;
-    log::info(reader_->account());
+    const bool read_all = !stopped_at && recipe_.rows.second == INT64_MAX;
+    log::info(cat(reader_->account(), read_all ? "" : "; read no further"));
     if (stopped_at) log::info(cat(file, ": using the first ", counted(*stopped_at, "example")));
     for (const auto& [note, tally] : notes_) {
       log::warning(cat(file, ": ", counted(tally.first, "row"), " ", note, " (first at line ",
@@ -123,6 +125,18 @@ RowFile::RowFile(const TaskInputs& inputs, Stage stage, Input input)
 }
 
 std::vector<std::string> RowFile::read_fields(std::vector<Field> fields) {
+  const std::vector<std::string> names = columns();
+  std::vector<Field*> unnamed;
+  for (Field& field : fields) {
+    const auto is_there = [&](const std::string& name) {
+      return find_name(names, name).has_value();
+    };
+    if (field.required && field.given.empty() && std::ranges::none_of(field.usual, is_there)) {
+      unnamed.push_back(&field);
+    }
+  }
+  if (unnamed.size() == 1) unnamed.front()->takes_leftover = true;
+
   // The first reader is kept for the first pass, since a pipe has no second.
   const auto first = std::make_shared<std::shared_ptr<RowReader>>(
       std::make_shared<RowReader>(input_, fields, format_));
@@ -186,7 +200,7 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
     std::optional<Example> example = first_pass();
     ended = !example;
     if (!example) break;
-    if (size++ < sampled) hasher.add(cat(example->hash, " ", example->tokens));
+    if (size++ < sampled) hasher.add(cat(example->hash, " ", training ? example->tokens : 0));
     if (held || is_pipe) taken.push_back(std::move(*example));
   }
   if (size == 0) {

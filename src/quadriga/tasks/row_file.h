@@ -33,7 +33,8 @@ class RowFile {
   const std::string& format() const { return format_; }
   std::vector<std::string> columns() const { return column_names(input_, format_); }
 
-  // One of these two comes before those below. It gives the columns that were taken.
+  // One of these two comes before those below. This gives the columns that were taken. If all but
+  // one of the required fields are found by name, that one may take the only column left.
   std::vector<std::string> read_fields(std::vector<Field> fields);
   void read_parallel(const std::optional<fs::path>& target);
 

@@ -27,12 +27,29 @@ std::vector<Example> read_round(const ExampleSource::Cursor& cursor, const Engin
   return round;
 }
 
+// A piece that the device has no room for is taken in halves.
+Inference infer(const Engine& engine, std::span<const Example> examples) {
+  try {
+    return engine.task.infer(examples, engine.executor);
+  } catch (const c10::OutOfMemoryError&) {
+    if (examples.size() == 1) throw;
+  }
+  Inference both = infer(engine, examples.first(examples.size() / 2));
+  const Inference rest = infer(engine, examples.subspan(examples.size() / 2));
+  both.outputs.insert(both.outputs.end(), rest.outputs.begin(), rest.outputs.end());
+  for (const auto& [term, sum] : rest.loss) {
+    const auto [entry, is_new] = both.loss.emplace(term, sum);
+    if (!is_new) entry->second = entry->second.as<at::Tensor>().add(sum.as<at::Tensor>());
+  }
+  return both;
+}
+
 // The output of each example of `round`. Adds each term of their loss to `sums`.
 Value::List run_round(const Engine& engine, std::span<const Example> round, Terms& sums) {
   const auto cut = cut_step(round, engine.workers.size(), engine.piece_tokens);
   Value::List mine;
   for (const Piece& piece : cut[engine.workers.rank()]) {
-    const Inference result = engine.task.infer(examples_of(piece, round), engine.executor);
+    const Inference result = infer(engine, examples_of(piece, round));
     mine.emplace_back(Value::Map{{"outputs", result.outputs}, {"loss", result.loss}});
   }
 

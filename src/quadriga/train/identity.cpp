@@ -47,7 +47,9 @@ std::vector<RunIdentity::Difference> RunIdentity::obstacles_to_resuming(
   // The stored place in the data, the stored tensors or the best score would mean something else.
   static const std::set<std::string> fixed_parts{"training data",
                                                  "validation data",
+                                                 "generation settings",
                                                  "labels",
+                                                 "adapter's base",
                                                  "tokenizer",
                                                  "model's tensors",
                                                  "--crf",

@@ -128,6 +128,7 @@ class Run {
     // Evaluations matter to the result only where they choose the model.
     if (options_.trainer.best_metric().empty()) {
       run.parts.erase("validation data");
+      run.parts.erase("generation settings");
     } else {
       const CadenceOptions& cadence = options_.trainer.cadence;
       run.parts["--eval_strategy"] = cadence.eval_strategy;

@@ -130,10 +130,14 @@ void RunOptions::settle() {
   for (const Stage& stage : stages_of(*this)) {
     std::string& file = stage.split.file;
     if (stage.wanted == true && file.empty()) {
-      throw UserError(cat("--", stage.file, " is missing"),
-                      command == Command::kTrain
-                          ? cat("Name the file, or give --do_", stage.word, " false.")
-                          : "Name the file.");
+      const bool may_hold_out = command == Command::kTrain && stage.command == Command::kEvaluate;
+      throw UserError(
+          cat("--", stage.file, " is missing"),
+          command == Command::kTrain
+              ? cat("Name the file, or give --do_", stage.word, " false.",
+                    may_hold_out ? " A causal model also takes --validation_split_percentage 5."
+                                 : "")
+              : "Name the file.");
     }
     // As in the Trainer, evaluating during training implies --do_eval.
     const bool implied = stage.command == Command::kEvaluate && evaluates_in_training;
@@ -158,6 +162,11 @@ void RunOptions::settle() {
   if (do_train == false && !output.resume_from_checkpoint.empty()) {
     throw UserError("--resume_from_checkpoint is for training, and --do_train is false",
                     "To evaluate a checkpoint, give it as --model_name_or_path.");
+  }
+  if (do_train == false && tuning.merge_lora) {
+    throw UserError("--merge_lora is for training, and --do_train is false",
+                    "To merge a finished run, repeat its command with --merge_lora, another "
+                    "--output_dir, and its last checkpoint as --resume_from_checkpoint.");
   }
   if (do_train == true) trainer.check(!data.validation.file.empty());
 }

@@ -10,6 +10,7 @@
 #include "quadriga/nn/transformer.h"
 #include "quadriga/tasks/classification/head.h"
 #include "quadriga/tasks/classification/item.h"
+#include "quadriga/tasks/classification/label_choice.h"
 #include "quadriga/tasks/classification/task.h"
 #include "quadriga/tasks/label_names.h"
 
@@ -19,12 +20,9 @@ namespace {
 using Names = std::vector<std::string>;
 
 const std::string kName = "text-classification";
-const std::string kClassSuffix = "ForSequenceClassification";
 
-struct Options {
+struct Options : LabelOptions {
   Names text_column_names;
-  std::optional<bool> do_regression;
-  std::string label_delimiter;
 
   void declare(OptionSet& options) {
     options.add("text_column_names", &text_column_names,
@@ -42,14 +40,14 @@ class Setup {
         options_(options),
         model_(std::make_shared<Pretrained>(inputs)),
         spec_(model_->architecture().classifier),
-        delimiter_(options.label_delimiter.empty()
-                       ? model_->remembered<std::string>("label_delimiter", "")
-                       : options.label_delimiter),
         files_(row_files(inputs)) {}
 
   Job job() && {
     for (RowFile& file : files_) choose_columns(file);
-    const auto labels = std::make_shared<const Labels>(choose_labels());
+    const LabelChoice choice =
+        choose_labels(inputs_, options_, *model_, inputs_.files.train ? files_.data() : nullptr);
+    const auto labels = std::make_shared<const Labels>(choice.labels);
+    new_head_ = choice.needs_new_head;
     const bool regresses = labels->problem() == Problem::kRegression;
     log::info(regresses
                   ? "Regression, on mean squared error"
@@ -66,7 +64,10 @@ class Setup {
     job.model = load_model(*labels);
 
     remembered_.update(
-        {{"task", kName}, {"max_seq_length", longest}, {"label_delimiter", delimiter_}});
+        {{"task", kName},
+         {"max_seq_length", longest},
+         {"label_delimiter", labels->delimiter()},
+         {"integer_labels", labels->numbered() == labels->names() ? Names() : labels->numbered()}});
     model_->remember(remembered_, model_->architecture().class_stem + kClassSuffix);
     Json entries = label_entries(labels->names());
     entries["problem_type"] = name_of(labels->problem());
@@ -78,8 +79,6 @@ class Setup {
   }
 
  private:
-  bool training() const { return inputs_.files.train.has_value(); }
-
   Names text_columns(const RowFile& file) const {
     if (options_.text_column_names.size() > 2) {
       throw UserError("--text_column_names has more than two", "Name one text, or a pair.");
@@ -107,106 +106,22 @@ class Setup {
   void choose_columns(RowFile& file) {
     std::vector<Field> fields;
     for (const std::string& name : text_columns(file)) {
-      fields.push_back(
-          column_field("text_column_names", name, "", {"text", "sentence", "content", "review"}));
+      fields.push_back(column_field("text_column_names", name, "",
+                                    {"text", "sentence", "content", "review", "tweet"}));
     }
-    Field label =
-        column_field("label_column_name", inputs_.data.label_column_name,
-                     remembered_.value("label_column_name",
-                                       model_->remembered<std::string>("label_column_name", "")),
-                     {"label", "labels", "category", "class", "intent", "target", "score"});
+    Field label = column_field(
+        "label_column_name", inputs_.data.label_column_name,
+        remembered_.value("label_column_name",
+                          model_->remembered<std::string>("label_column_name", "")),
+        {"label", "labels", "category", "class", "intent", "sentiment", "target", "score"});
     label.is_text = false;
     label.required = file.stage() != Stage::kTest;
-    label.takes_leftover = label.required;
-    // The order of a JSON record's keys means nothing.
-    fields[0].takes_leftover = file.format() != "jsonl";
     fields.push_back(label);
     Names chosen = file.read_fields(std::move(fields));
     if (file.stage() != Stage::kTrain) return;
     remembered_["label_column_name"] = chosen.back();
     chosen.pop_back();
     remembered_["text_column_names"] = chosen;
-  }
-
-  // Those of the checkpoint's head, if it has one for this task.
-  std::optional<Labels> head_labels() const {
-    const ModelConfig& config = model_->config();
-    const auto shape = model_->weights().shape(spec_.output + ".weight");
-    const bool is_other = inputs_.folders.adapter.empty() && !class_of(config).empty() &&
-                          !class_of(config).ends_with(kClassSuffix);
-    if (!shape || shape->empty() || is_other) return std::nullopt;
-    const Names names = std::ssize(config.labels()) == shape->front()
-                            ? config.labels()
-                            : unnamed_labels(shape->front());
-    const bool several = config.text("problem_type", "") == name_of(Problem::kSeveralLabels);
-    const Problem single = names.size() == 1 ? Problem::kRegression : Problem::kOneLabel;
-    return Labels(several ? Problem::kSeveralLabels : single, names, delimiter_);
-  }
-
-  Labels labels_of_data(const std::optional<Labels>& of_head) const {
-    const Names& given = inputs_.data.labels;
-    const RowFile& file = files_.front();
-    LabelSurvey survey{.has_lists = !delimiter_.empty()};
-    if (!file.input().is_pipe()) {
-      file.for_each_row([&](const Row& row, const std::string& place) {
-        survey.add(LabelCell::read(row.values.back(), delimiter_, place));
-      });
-    } else if (given.empty() && options_.do_regression != true) {
-      if (of_head) return *of_head;
-      throw UserError(cat(file.input().path().string(),
-                          ": a pipe's labels cannot be collected before it is read"),
-                      "List them with --labels, or give --do_regression.");
-    }
-    const bool are_measures =
-        given.empty() && !survey.has_words && !survey.has_lists &&
-        (survey.has_fractions || (of_head && of_head->problem() == Problem::kRegression));
-    if (options_.do_regression.value_or(are_measures))
-      return {Problem::kRegression, unnamed_labels(1), ""};
-    const Names names = given.empty() ? survey.sorted(file.input().path()) : given;
-    const bool several =
-        survey.has_lists || (of_head && of_head->problem() == Problem::kSeveralLabels &&
-                             !inputs_.model.ignore_mismatched_sizes);
-    if (names.size() < (several ? 1 : 2) && (!of_head || names.empty())) {
-      throw UserError(
-          cat(file.input().path().string(), " has ", counted(std::ssize(names), "label")),
-          "Check --label_column_name, or list them all with --labels.");
-    }
-    return {several ? Problem::kSeveralLabels : Problem::kOneLabel, names, delimiter_};
-  }
-
-  Labels choose_labels() {
-    const std::string& model = inputs_.model.model_name_or_path;
-    const std::optional<Labels> of_head = head_labels();
-    if (!training()) {
-      if (!of_head) {
-        throw UserError(cat(model, " has no text-classification head"),
-                        "Train it first, with: quadriga train --task text-classification");
-      }
-      const Names& own = of_head->names();
-      return {of_head->problem(), labels_for_head(own, inputs_.data.labels).value_or(own),
-              delimiter_};
-    }
-    Labels wanted = labels_of_data(of_head);
-    const bool may_replace = inputs_.model.ignore_mismatched_sizes;
-    if (of_head && of_head->problem() == wanted.problem() &&
-        (!may_replace || of_head->size() == wanted.size())) {
-      const bool has_all = wanted.problem() == Problem::kRegression ||
-                           std::ranges::all_of(wanted.names(), [&](const auto& name) {
-                             return of_head->id(name).has_value();
-                           });
-      if (has_all || of_head->names() == unnamed_labels(wanted.size())) {
-        log::info("Keeping the model's head");
-        return has_all ? *of_head : wanted;
-      }
-    }
-    if (of_head && !may_replace) {
-      throw UserError(cat(model, " has a head for ", name_of(of_head->problem()), " of ",
-                          join_some(of_head->names()), ", and the data is for ",
-                          name_of(wanted.problem()), " of ", join_some(wanted.names())),
-                      "Give --ignore_mismatched_sizes to train a new head.");
-    }
-    new_head_ = true;
-    return wanted;
   }
 
   int64_t longest_sequence() const {
@@ -253,7 +168,6 @@ class Setup {
   const Options& options_;
   std::shared_ptr<Pretrained> model_;
   const ClassifierSpec& spec_;
-  std::string delimiter_;
   std::vector<RowFile> files_;
   Json remembered_ = Json::object();
   bool new_head_ = false;

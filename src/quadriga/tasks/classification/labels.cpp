@@ -33,6 +33,11 @@ std::string name_in(const Json& value, const std::string& place) {
   return name;
 }
 
+[[noreturn]] void refuse_flags(const std::string& place) {
+  throw UserError(cat(place, ": found a row of flags such as [0, 1], and not a list of labels"),
+                  "List the labels that apply, by name or by number.");
+}
+
 // Of a cell such as ["a", "b"] or Python's ['a', 'b'].
 Json list_in(std::string text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return {};
@@ -69,19 +74,18 @@ LabelCell LabelCell::read(const Json& value, const std::string& delimiter,
   const std::set<std::string> distinct(cell.names.begin(), cell.names.end());
   if (distinct.size() < cell.names.size() &&
       std::ranges::all_of(distinct, [](const auto& name) { return name == "0" || name == "1"; })) {
-    throw UserError(
-        cat(place, ": ", quote(value.dump()), " is a row of flags, and not a list of labels"),
-        "List the labels that apply, by name or by number.");
+    refuse_flags(place);
   }
   cell.names.assign(distinct.begin(), distinct.end());
   return cell;
 }
 
-void LabelSurvey::add(const LabelCell& cell) {
+void LabelSurvey::add(const LabelCell& cell, const std::string& place) {
+  all_are_flag_pairs &= cell.names == std::vector<std::string>{"0", "1"};
   has_lists |= cell.is_list;
   for (const std::string& name : cell.names) {
     const bool is_number = parse_number(name).has_value();
-    has_words |= !is_number;
+    if (!is_number && first_word.empty()) first_word = cat(place, ": ", quote(name));
     has_fractions |= is_number && !parse_integer(name);
     if (names.size() <= kMostLabels) names.insert(name);
   }
@@ -92,20 +96,35 @@ std::vector<std::string> LabelSurvey::sorted(const std::string& file) const {
     throw UserError(cat(file, " has over ", counted(kMostLabels, "different label")),
                     "Check --label_column_name. For numbers, give --do_regression.");
   }
+  if (all_are_flag_pairs) refuse_flags(file);
   std::vector<std::string> all(names.begin(), names.end());
-  if (!has_words) std::ranges::stable_sort(all, {}, parse_number);
+  if (!first_word.empty()) return all;
+  std::ranges::stable_sort(all, {}, parse_number);
+  if (all.size() > 2 && all[0] == "-1" && all[1] == "0") {
+    throw UserError(
+        cat(file, " has the label -1, which some data sets give to rows without one"),
+        cat("To skip those rows, give --labels=", join({all.begin() + 1, all.end()}, ","),
+            ". To keep them, put -1 first in that list."));
+  }
   return all;
 }
 
-Labels::Labels(Problem problem, std::vector<std::string> names, std::string delimiter)
-    : problem_(problem), names_(std::move(names)), delimiter_(std::move(delimiter)) {
-  const bool by_number = std::ranges::none_of(
-      names_, [](const std::string& name) { return parse_integer(name).has_value(); });
+Labels::Labels(Problem problem, std::vector<std::string> names, std::string delimiter,
+               std::vector<std::string> numbered)
+    : problem_(problem),
+      names_(std::move(names)),
+      numbered_(numbered.empty() ? names_ : std::move(numbered)),
+      delimiter_(std::move(delimiter)) {
   for (int64_t id = 0; id < size(); ++id) {
     if (!ids_.emplace(names_[id], id).second) {
       throw UserError(cat("the label ", quote(names_[id]), " is listed twice"), "List each once.");
     }
-    if (by_number) ids_.emplace(cat(id), id);
+  }
+  if (std::ranges::any_of(names_, [](const auto& name) { return parse_integer(name).has_value(); }))
+    return;
+  for (int64_t number = 0; number < std::ssize(numbered_); ++number) {
+    if (const std::optional<int64_t> known = id(numbered_[number]))
+      ids_.emplace(cat(number), *known);
   }
 }
 
@@ -120,7 +139,8 @@ std::optional<Gold> Labels::gold(const Json& value, const std::string& place) co
   if (several ? value.is_null() : cell.names.empty()) return std::nullopt;
   if (!several && cell.names.size() > 1) {
     throw UserError(cat(place, ": found ", cell.names.size(), " labels, and this model gives one"),
-                    "To train a head for several, give --ignore_mismatched_sizes.");
+                    "To train a head for several, give --label_delimiter, and "
+                    "--ignore_mismatched_sizes if it replaces one.");
   }
   Gold gold;
   if (problem_ == Problem::kRegression) {

@@ -26,9 +26,11 @@ struct LabelCell {
 // What a training file's labels are like.
 struct LabelSurvey {
   std::set<std::string> names;  // up to a limit, which only numbers may pass
-  bool has_lists = false, has_words = false, has_fractions = false;
+  bool has_lists = false, has_fractions = false;
+  bool all_are_flag_pairs = true;  // [0, 1] or [1, 0]
+  std::string first_word;          // where a label is first not a number, and that label
 
-  void add(const LabelCell& cell);
+  void add(const LabelCell& cell, const std::string& place);
   // By value if they are all whole numbers.
   std::vector<std::string> sorted(const std::string& file) const;
 };
@@ -41,10 +43,14 @@ struct Gold {
 
 class Labels {
  public:
-  Labels(Problem problem, std::vector<std::string> names, std::string delimiter);
+  // The numbers 0, 1, ... in a file stand for `numbered`, or else for `names`.
+  Labels(Problem problem, std::vector<std::string> names, std::string delimiter,
+         std::vector<std::string> numbered = {});
 
   Problem problem() const { return problem_; }
   const std::vector<std::string>& names() const { return names_; }
+  const std::vector<std::string>& numbered() const { return numbered_; }
+  const std::string& delimiter() const { return delimiter_; }
   int64_t size() const { return std::ssize(names_); }
 
   // By its name or, unless some names are numbers, by its number.
@@ -54,7 +60,7 @@ class Labels {
 
  private:
   Problem problem_;
-  std::vector<std::string> names_;
+  std::vector<std::string> names_, numbered_;
   std::string delimiter_;
   std::map<std::string, int64_t> ids_;
 };

@@ -100,7 +100,6 @@ class CausalSetup {
     Field text = column_field("text_column_name", inputs_.data.text_column_name,
                               remembered("text_column_name"), {"text", "content", "document"});
     text.flag += " (or --prompt_column and --completion_column)";
-    text.takes_leftover = true;
     const std::vector<std::string> chosen = file.read_fields({text});
     if (file.stage() == Stage::kTrain) remembered_ = {{"text_column_name", chosen[0]}};
     file.add_to(setup_.job(), encoder,

@@ -134,7 +134,10 @@ Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) 
   int64_t tokens = std::ssize(ids);
   if (generates) {
     ids = before;
-    append(ids, model.tokenizer().encode(prompt, {false}).ids);
+    // In training, that space became part of the completion's first token.
+    text.prompt_lost_space = prompt.size() > 1 && prompt.ends_with(' ');
+    const std::string_view start(prompt.data(), prompt.size() - (text.prompt_lost_space ? 1 : 0));
+    append(ids, model.tokenizer().encode(start, {false}).ids);
     if (ids.empty()) ids = {causal.end};
     const int64_t longest = model.architecture().last().positions.longest;
     if (std::ssize(ids) >= longest) {

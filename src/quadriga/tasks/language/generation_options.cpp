@@ -47,8 +47,7 @@ void GenerationOptions::declare(OptionSet& options) {
       .at_least(0);
 }
 
-SearchSettings GenerationOptions::settings(const Json& stored, const std::string& file,
-                                           int64_t vocabulary) const {
+Json GenerationOptions::over(const Json& stored) const {
   Json all = stored;
   if (all.value("max_length", Json()) == kLibraryMaxLength) all.erase("max_length");
   const auto set = [&](const std::string& key, const Json& value) {
@@ -74,8 +73,7 @@ SearchSettings GenerationOptions::settings(const Json& stored, const std::string
   take("length_penalty", length_penalty);
   take("repetition_penalty", repetition_penalty);
   take("no_repeat_ngram_size", no_repeat_ngram_size);
-  return SearchSettings::read(all, generation_config.empty() ? file : generation_config,
-                              vocabulary);
+  return all;
 }
 
 }  // namespace quadriga::language

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "quadriga/nn/search/settings.h"
+#include "quadriga/base/json.h"
 #include "quadriga/tasks/inputs.h"
 
 namespace quadriga::language {
@@ -21,8 +21,8 @@ struct GenerationOptions {
 
   void declare(OptionSet& options);
 
-  // `stored` are the model's settings, which `file` names.
-  SearchSettings settings(const Json& stored, const std::string& file, int64_t vocabulary) const;
+  // The model's settings, with these over them.
+  Json over(const Json& stored) const;
 };
 
 }  // namespace quadriga::language

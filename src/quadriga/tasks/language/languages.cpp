@@ -14,6 +14,7 @@ std::string without_region(const std::string& code) {
 
 // Whether a file's code names a language of the run.
 bool means(const std::string& code, const std::string& language, const Tokenizer& tokenizer) {
+  if (language.empty()) return false;
   if (without_region(code) == without_region(language)) return true;
   try {
     return !tokenizer.languages().empty() && tokenizer.resolve_language(code) == language;
@@ -24,11 +25,19 @@ bool means(const std::string& code, const std::string& language, const Tokenizer
 
 }  // namespace
 
-Languages Languages::choose(const Pretrained& model, const std::string& source,
-                            const std::string& target, bool translates) {
-  Languages chosen{source.empty() ? model.remembered<std::string>("source_lang", "") : source,
-                   target.empty() ? model.remembered<std::string>("target_lang", "") : target};
-  const Tokenizer& tokenizer = model.tokenizer();
+Languages Languages::choose(const Tokenizer& tokenizer, const Languages& given,
+                            const Languages& trained, bool translates) {
+  Languages chosen = given;
+  if (translates || (given.source.empty() && given.target.empty())) {
+    if (given.source.empty()) chosen.source = trained.source;
+    if (given.target.empty()) chosen.target = trained.target;
+  }
+  if (translates && given.source.empty() != given.target.empty() &&
+      (given.source.empty() ? means(given.target, chosen.source, tokenizer)
+                            : means(given.source, chosen.target, tokenizer))) {
+    throw UserError(cat("this model was trained from ", trained.source, " to ", trained.target),
+                    "To go another way, give both --source_lang and --target_lang.");
+  }
   if (tokenizer.languages().empty()) return chosen;
   const std::string remedy = cat("Give one of: ", join_some(tokenizer.languages(), 30), ".");
 
@@ -53,6 +62,13 @@ Languages Languages::choose(const Pretrained& model, const std::string& source,
                      option == "source_lang" ? chosen.source : chosen.target));
   }
   return chosen;
+}
+
+bool Languages::depart_from(const Languages& trained) const {
+  const auto differ = [](const std::string& now, const std::string& then) {
+    return !then.empty() && without_region(now) != without_region(then);
+  };
+  return differ(source, trained.source) || differ(target, trained.target);
 }
 
 Frames Frames::of(const Pretrained& model, const Languages& languages, int32_t end_token,
@@ -83,11 +99,14 @@ std::pair<std::string, std::string> translation_columns(const std::vector<std::s
                                                         const Languages& languages,
                                                         const Tokenizer& tokenizer,
                                                         const std::string& file) {
-  const std::string prefix = "translation.";
+  std::string prefix = "translation.";
   std::vector<std::string> left;
   std::ranges::copy_if(columns, std::back_inserter(left),
                        [&](const std::string& column) { return column.starts_with(prefix); });
-  if (left.empty()) return {};
+  if (left.empty()) {
+    prefix.clear();
+    left = columns;
+  }
   const std::string all = join_some(left);
   const auto take = [&](const std::string& language) {
     auto found = std::ranges::find(left, prefix + language);
@@ -103,6 +122,7 @@ std::pair<std::string, std::string> translation_columns(const std::vector<std::s
   };
   std::string source = take(languages.source);
   std::string target = take(languages.target);
+  if (prefix.empty()) return {source, target};
   if (left.size() == 1 && source.empty() != target.empty()) {
     if (source.empty() && languages.source.empty()) source = left.front();
     if (target.empty() && languages.target.empty()) target = left.front();

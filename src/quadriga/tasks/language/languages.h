@@ -9,9 +9,12 @@ struct Languages {
   std::string source, target;
   std::vector<std::string> assumed;  // the options whose values are the tokenizer's
 
-  // Each that is not given is the trained model's. A summary is in its source's language.
-  static Languages choose(const Pretrained& model, const std::string& source,
-                          const std::string& target, bool translates);
+  // Each that is not given is the `trained` model's. A summary is in its source's language.
+  static Languages choose(const Tokenizer& tokenizer, const Languages& given,
+                          const Languages& trained, bool translates);
+
+  // Whether a run in these goes another way than the `trained` model did.
+  bool depart_from(const Languages& trained) const;
 };
 
 // The special tokens round a pair of texts, the same in training, in generation and in the export.
@@ -24,8 +27,8 @@ struct Frames {
                    std::optional<int32_t> start_token);
 };
 
-// Among the `columns` of {"translation": {...}} records, the source's and the target's. Each is
-// empty if there is none. With two there, one language settles both.
+// Among `columns`, those that are named for the source's language and the target's. Each is empty
+// if there is none. In {"translation": {...}} records with two, one language settles both.
 std::pair<std::string, std::string> translation_columns(const std::vector<std::string>& columns,
                                                         const Languages& languages,
                                                         const Tokenizer& tokenizer,

@@ -16,7 +16,10 @@ struct Seq2SeqOptions {
   std::string source_lang, target_lang, source_prefix, forced_bos_token, summary_column;
   std::optional<int64_t> max_source_length, max_target_length, val_max_target_length;
 
+  const OptionSet* declared = nullptr;  // which knows an empty prefix from none
+
   void declare(OptionSet& options) {
+    declared = &options;
     options.add("source_lang", &source_lang, "A language's code, such as en or en_XX.")
         .alias("src_lang");
     options.add("target_lang", &target_lang, "The same, for the output.").alias("tgt_lang");
@@ -49,11 +52,12 @@ class Seq2SeqSetup {
         generation_(with_length(generation, options.val_max_target_length)),
         setup_(inputs, generation_),
         model_(setup_.pretrained()),
-        prefix_(options.source_prefix.empty() ? model_.remembered<std::string>("source_prefix", "")
-                                              : options.source_prefix),
         task_(task.empty() ? infer_task() : task),
-        languages_(Languages::choose(model_, options.source_lang, options.target_lang,
-                                     task_ == kTranslation)) {}
+        trained_(trained_languages()),
+        languages_(Languages::choose(model_.tokenizer(), {options.source_lang, options.target_lang},
+                                     trained_, task_ == kTranslation)),
+        same_job_(remembered("task") == task_ && !languages_.depart_from(trained_)),
+        prefix_(choose_prefix()) {}
 
   Job job() && {
     const Frames frames =
@@ -92,11 +96,39 @@ class Seq2SeqSetup {
     return options;
   }
 
+  std::string remembered(const std::string& key) const {
+    return model_.remembered<std::string>(key, "");
+  }
+
+  Languages trained_languages() const {
+    if (remembered("task") != task_) return {};
+    return {remembered("source_lang"), remembered("target_lang")};
+  }
+
+  std::string choose_prefix() const {
+    std::string trained = remembered("source_prefix");
+    if (options_.declared->given("source_prefix") || trained.empty()) return options_.source_prefix;
+    if (!same_job_) {
+      throw UserError(cat("this model was trained for another task or language, with the prefix ",
+                          quote(trained)),
+                      "Give the --source_prefix for this one. It may be empty.");
+    }
+    log::info(
+        cat("Each source follows the prefix that the model was trained with, ", quote(trained)));
+    return trained;
+  }
+
   std::string infer_task() const {
-    const std::string prefix = lower_case(prefix_);
-    if (!options_.summary_column.empty() || prefix.starts_with("summari")) return kSummarization;
-    if (options_.source_lang != options_.target_lang || prefix.starts_with("translate"))
+    const std::string prefix = lower_case(options_.source_prefix);
+    const bool changes_language = options_.source_lang != options_.target_lang;
+    if (prefix.starts_with("summari")) return kSummarization;
+    if (prefix.starts_with("translate")) return kTranslation;
+    if (changes_language && !options_.source_lang.empty() && !options_.target_lang.empty())
       return kTranslation;
+    if (remembered("task") == kTranslation || remembered("task") == kSummarization)
+      return remembered("task");
+    if (!options_.summary_column.empty()) return kSummarization;
+    if (changes_language) return kTranslation;
     const std::string& family = model_.architecture().class_stem;
     if (family == "Marian" || family == "M2M100") return kTranslation;
     const Json uses = model_.config().section("task_specific_params").json();
@@ -123,6 +155,11 @@ class Seq2SeqSetup {
       settings["forced_bos_token_id"] = frames.forced_first ? Json(*frames.forced_first) : Json();
       model_.set_tokenizer_setting("src_lang", languages_.source);
       model_.set_tokenizer_setting("tgt_lang", languages_.target);
+      if (inputs_.files.train && model_.weights().writes_adapter(true)) {
+        log::warning(
+            "peft takes the language to write from the base. After loading this adapter "
+            "there, set model.generation_config = GenerationConfig.from_pretrained(folder)");
+      }
       setup_.job().facts = {{"source_lang", languages_.source},
                             {"target_lang", languages_.target},
                             {"assumed_options", languages_.assumed}};
@@ -156,34 +193,24 @@ class Seq2SeqSetup {
     const DataOptions& data = inputs_.data;
     const std::string& named =
         options_.summary_column.empty() ? data.label_column_name : options_.summary_column;
+    const auto trained = [&](const std::string& key) {
+      return remembered_.value(key, same_job_ ? remembered(key) : "");
+    };
     Field source =
-        column_field("text_column_name", data.text_column_name,
-                     model_.remembered<std::string>("text_column_name", ""),
+        column_field("text_column_name", data.text_column_name, trained("text_column_name"),
                      {"source", "src", "input", "text", "document", "article", "dialogue"});
-    Field target =
-        column_field("summary_column", named, model_.remembered<std::string>("summary_column", ""),
-                     {"target", "tgt", "output", "summary", "highlights", "abstract"});
-    if (source.given.empty() || target.given.empty()) {
+    Field target = column_field("summary_column", named, trained("summary_column"),
+                                {"target", "tgt", "output", "summary", "highlights", "abstract"});
+    if (task_ == kTranslation && (source.given.empty() || target.given.empty())) {
       const auto columns =
           translation_columns(file.columns(), languages_, model_.tokenizer(), path);
-      prefer(source, columns.first, languages_.source);
-      prefer(target, columns.second, languages_.target);
+      if (!columns.first.empty()) source.usual = {columns.first};
+      if (!columns.second.empty()) target.usual = {columns.second};
     }
     target.required = needs_target;
-    // The order of a JSON record's keys means nothing.
-    source.takes_leftover = target.takes_leftover = file.format() != "jsonl";
     const std::vector<std::string> chosen = file.read_fields({source, target});
     if (file.stage() != Stage::kTrain) return;
     remembered_ = {{"text_column_name", chosen[0]}, {"summary_column", chosen[1]}};
-  }
-
-  // A column under a language's name comes before all others.
-  void prefer(Field& field, const std::string& column, const std::string& language) const {
-    if (language.empty() && column.empty()) return;
-    if (task_ == kTranslation && !language.empty()) {
-      field.usual.insert(field.usual.begin(), {language, language.substr(0, language.find('_'))});
-    }
-    if (!column.empty()) field.usual = {column};
   }
 
   const TaskInputs& inputs_;
@@ -191,8 +218,10 @@ class Seq2SeqSetup {
   GenerationOptions generation_;
   Setup setup_;
   Pretrained& model_;
-  std::string prefix_, task_;
-  Languages languages_;
+  std::string task_;
+  Languages trained_, languages_;
+  bool same_job_;  // as the model was trained for, so that its prefix and columns apply
+  std::string prefix_;
   Json remembered_ = Json::object();
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/hash.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/nn/language_head.h"
 #include "quadriga/nn/transformer.h"
@@ -90,8 +91,12 @@ ExampleMaker Setup::maker(bool generates_by_default) {
   if (std::ranges::any_of(files_, [&](const RowFile& file) {
         return generates(file.stage(), generates_by_default);
       })) {
-    search_ = options_.settings(stored_, stored_file_, pretrained_->architecture().vocabulary);
+    const std::string& given = options_.generation_config;
+    search_ =
+        SearchSettings::read(options_.over(stored_), given.empty() ? stored_file_.string() : given,
+                             pretrained_->architecture().vocabulary);
   }
+  job_.identity["generation settings"] = Hasher().add(options_.over(stored_).dump()).hex();
   const Cost cost = job_.model.cost({1, 1});
   return {pretrained_, search_,
           static_cast<double>(cost.cached_elements) / static_cast<double>(cost.kept_elements)};

@@ -58,13 +58,13 @@ Inference LanguageTask::infer(std::span<const Example> examples, Executor& execu
 void LanguageTask::write_texts(std::span<const Example> examples, Executor& executor,
                                Value::List& outputs) const {
   std::vector<Prompt> prompts;
-  std::vector<Value*> wanted;
+  std::vector<size_t> wanted;
   for (size_t i = 0; i < examples.size(); ++i) {
     const std::optional<Prompt>& prompt = text_of(examples[i]).prompt;
     if (!prompt) continue;
     prompts.push_back(*prompt);
     prompts.back().key = random::key(settings_.seed, "sampling", examples[i].id);
-    wanted.push_back(&outputs[i]);
+    wanted.push_back(i);
   }
   if (prompts.empty()) return;
   const SearchSettings& search = settings_.search;
@@ -72,8 +72,10 @@ void LanguageTask::write_texts(std::span<const Example> examples, Executor& exec
   for (size_t i = 0; i < all.size(); ++i) {
     // A forced language code is no part of the text, though some tokenizers would print it.
     const bool has_code = search.forced_first_token && !tokenizer().languages().empty();
-    Value& output = *wanted[i];
-    output["text"] = tokenizer().decode(std::span(all[i].ids).subspan(has_code ? 1 : 0), true);
+    std::string text = tokenizer().decode(std::span(all[i].ids).subspan(has_code ? 1 : 0), true);
+    if (text_of(examples[wanted[i]]).prompt_lost_space && text.starts_with(' ')) text.erase(0, 1);
+    Value& output = outputs[wanted[i]];
+    output["text"] = text;
     output["length"] = std::ssize(all[i].ids);
     output["hit_limit"] = all[i].hit_limit;
   }
