@@ -34,8 +34,8 @@ ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& archite
       adapter_(Adapter::of(inputs, architecture)),
       merges_(inputs.tuning.merge_lora),
       weights_(open(inputs.folders), architecture.prefix) {
-  std::vector<std::string> copies;
-  for (const std::string& name : architecture.other_words) copies.push_back(name + ".weight");
+  std::vector<std::string> copies = architecture.other_words;
+  for (std::string& name : copies) name += ".weight";
   weights_.tie(architecture.words + ".weight", copies);
 }
 
