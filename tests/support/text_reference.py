@@ -38,6 +38,9 @@ class TextReference(Oracle):
 
     def loss(self, rows):
         logits, targets = map(torch.cat, zip(*(self.scored(*row) for row in rows), strict=True))
+        # In double precision: PyTorch's fp32 softmax over a real vocabulary puts gradients off
+        # by over 1e-4.
+        logits = logits.double()
         return torch.nn.functional.cross_entropy(logits, targets, label_smoothing=self.smoothing)
 
     @torch.no_grad()
