@@ -65,7 +65,7 @@ def check_parity(quadriga, model, learning_rate, codes=None, smoothing=0.0, env=
     losses, norms = reference.train(ROWS, 10, **settings)
     assert losses[-1] < 0.95 * losses[0]
     assert trained.history("loss") == pytest.approx(losses, TOLERANCE)
-    assert trained.history("grad_norm") == pytest.approx(norms, 10 * TOLERANCE)
+    assert trained.history("grad_norm") == pytest.approx(norms, TOLERANCE)
     weights = {name: value.detach() for name, value in reference.parameters.items()}
     found = {name: value for name, value in trained.weights.items() if name != "final_logits_bias"}
     assert_same_tensors(determined(found), determined(weights), TOLERANCE)
