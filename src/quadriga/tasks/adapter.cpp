@@ -179,12 +179,11 @@ NamedTensors Adapter::merged(const Model& model, const Weights& weights) const {
   NamedTensors all;
   for (const Parameter* parameter : model.parameters()) {
     if (parameter->role() != Parameter::Role::kBase) continue;
-    for (const Parameter::Part& part : parameter->parts()) {
-      const bool is_exact = parameter->value().scalar_type() == at::kFloat;
-      at::Tensor tensor = is_exact ? at::Tensor() : weights.read(part.name);
-      for (const auto& [name, view] : parameter->split(parameter->value())) {
-        if (is_exact && name == part.name) tensor = view;
-      }
+    const bool is_exact = parameter->value().scalar_type() == at::kFloat;
+    const NamedTensors views = parameter->split(parameter->value());
+    for (size_t i = 0; i < views.size(); ++i) {
+      const Parameter::Part& part = parameter->parts()[i];
+      at::Tensor tensor = is_exact ? views[i].second : weights.read(part.name);
       const std::string module = part.name.substr(0, part.name.rfind('.'));
       if (part.name.ends_with(".weight") && trained.contains(module + kDown)) {
         const at::Tensor change =

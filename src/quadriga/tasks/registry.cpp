@@ -34,11 +34,6 @@ Names declare_group(OptionSet& options, const std::string& title, Owner& owner) 
   return names;
 }
 
-bool holds_any(const fs::path& folder, const Names& files) {
-  return std::ranges::any_of(files,
-                             [&](const std::string& name) { return fs::exists(folder / name); });
-}
-
 }  // namespace
 
 TaskRegistry::TaskRegistry() {
@@ -77,8 +72,9 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options) const {
   std::error_code ignored;
   if (fs::exists(fs::path(model) / kAdapterConfigFile, ignored)) {
     folders.adapter = model;
-    if (holds_any(model, Tokenizer::file_names())) folders.tokenizer = folders.adapter;
-    if (!holds_any(model, {kWeightsFile, kShardIndexFile, "pytorch_model.bin"})) {
+    const auto holds = [&](const std::string& name) { return fs::exists(folders.adapter / name); };
+    if (std::ranges::any_of(Tokenizer::file_names(), holds)) folders.tokenizer = folders.adapter;
+    if (!find_weights(holds)) {
       const ModelConfig adapter = ModelConfig::read_file(folders.adapter / kAdapterConfigFile);
       model = adapter.text("base_model_name_or_path");
       hub.model_revision = adapter.text("revision", hub.model_revision);

@@ -88,15 +88,15 @@ ExampleMaker Setup::maker(bool generates_by_default) {
     if (!ends.is_array()) ends = Json::array({ends});
     ends.push_back(end_token());
   }
+  const Json settings = options_.over(stored_);
   if (std::ranges::any_of(files_, [&](const RowFile& file) {
         return generates(file.stage(), generates_by_default);
       })) {
     const std::string& given = options_.generation_config;
-    search_ =
-        SearchSettings::read(options_.over(stored_), given.empty() ? stored_file_.string() : given,
-                             pretrained_->architecture().vocabulary);
+    search_ = SearchSettings::read(settings, given.empty() ? stored_file_.string() : given,
+                                   pretrained_->architecture().vocabulary);
   }
-  job_.identity["generation settings"] = Hasher().add(options_.over(stored_).dump()).hex();
+  job_.identity["generation settings"] = Hasher().add(settings.dump()).hex();
   const Cost cost = job_.model.cost({1, 1});
   return {pretrained_, search_,
           static_cast<double>(cost.cached_elements) / static_cast<double>(cost.kept_elements)};
