@@ -23,10 +23,10 @@ constexpr auto kTable = std::to_array<Row>({
      "Arithmetic is full fp32, or what --bf16 or --fp16 asks for."},
     {kNoEffect,
      "per_device_eval_batch_size=8 per_gpu_eval_batch_size eval_accumulation_steps "
-     "gradient_checkpointing=false gradient_checkpointing_kwargs activation_checkpointing=false "
+     "gradient_checkpointing_kwargs "
      "activation_checkpointing_kwargs auto_find_batch_size=false torch_empty_cache_steps "
      "low_cpu_mem_usage=false",
-     "Memory is bounded by --micro_batch_tokens."},
+     "Memory is planned; see quadriga plan."},
     {kNoEffect,
      "group_by_length=false length_column_name=length sortish_sampler=false "
      "pad_to_max_length=false pad_to_multiple_of",
@@ -94,9 +94,8 @@ constexpr auto kTable = std::to_array<Row>({
      "Set it in the config.json of a copy of the model."},
     {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
     {kRefused,
-     "deepspeed fsdp sharded_ddp model_parallel=false mp_parameters parallelism_config tp_size=0=1 "
-     "strategy=auto=data pipeline_stages=1 offload",
-     "Every worker holds the whole model; --devices spreads the data over workers."},
+     "deepspeed fsdp sharded_ddp mp_parameters parallelism_config tp_size=0=1",
+     "A model is split by --strategy, into whole layers or ZeRO's shards."},
     {kNoEffect, "local_rank=-1", "A rank is read from its launcher's environment variables."},
     {kRefused, "tpu_num_cores use_mps_device=false",
      "This build computes on CPUs and NVIDIA GPUs."},

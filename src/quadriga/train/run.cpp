@@ -62,7 +62,7 @@ class Run {
         workers_(*team.workers),
         output_dir_(options.output.output_dir),
         job_(prepare(options, declared, team)),
-        plan_(make_plan(job_.model, team, options.precision, options.micro_batch_tokens,
+        plan_(make_plan(job_.model, team, options.precision, options.layout.micro_batch_tokens,
                         job_.train ? &options.trainer.optimiser : nullptr)),
         executor_(job_.model, team.device.device, workers_, plan_.product_type),
         engine_{*job_.task, job_.model,         executor_,

@@ -109,14 +109,9 @@ void RunOptions::declare(OptionSet& options) {
   options.group("Devices");
   devices.declare(options);
   precision.declare(options);
-  options
-      .add("micro_batch_tokens", &micro_batch_tokens,
-           "The most tokens that go through the model at once, though never less than one example. "
-           "It sets the memory for activations, "
-           "and never changes the result. Default: from the model's size and the device's memory.")
-      .at_least(1)
-      .at_most(1 << 30)
-      .per_machine();
+
+  options.group("Memory");
+  layout.declare(options, command == Command::kTrain);
 
   options.group("Machines and restarts");
   launch.declare(options);
@@ -124,6 +119,7 @@ void RunOptions::declare(OptionSet& options) {
 
 void RunOptions::settle() {
   precision.check();
+  layout.check();
   for (const Stage& stage : stages_of(*this)) complete(stage, *this);
   const bool evaluates_in_training = trainer.cadence.eval_strategy != "no" && do_train == true;
   bool has_work = false;

@@ -2,6 +2,7 @@
 
 #include "quadriga/device/devices.h"
 #include "quadriga/parallel/launch_options.h"
+#include "quadriga/parallel/layout_options.h"
 #include "quadriga/tasks/registry.h"
 #include "quadriga/train/options.h"
 #include "quadriga/train/takeover.h"
@@ -27,7 +28,7 @@ struct RunOptions {
   DeviceOptions devices;
   PrecisionOptions precision;
   LaunchOptions launch;
-  std::optional<int64_t> micro_batch_tokens;
+  LayoutOptions layout;
   bool disable_tqdm = false;
 
   void declare(OptionSet& options);
