@@ -15,6 +15,7 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/parallel/launcher.h"
+#include "quadriga/train/preparation.h"
 #include "quadriga/train/run.h"
 
 namespace quadriga {
@@ -32,6 +33,10 @@ std::optional<Failure> run_command(Arguments arguments) {
   RunOptions& options = command.values;
   options.settle();
   if (options.disable_tqdm) log::set_plain();
+  if (options.only_plans) {
+    std::cout << plan_text(options, command.set);
+    return std::nullopt;
+  }
   if (const std::optional<Rank> rank = Rank::from_environment(options.launch)) {
     work_as_rank(*rank, command);
   }
@@ -43,7 +48,8 @@ std::optional<Failure> run_command(Arguments arguments) {
     setenv(kCopyVariable, "1", 1);
     return launch(arguments, static_cast<int>(devices.size()), options.launch);
   }
-  run(options, command.set, Team::alone(options.devices, devices.front()));
+  Team team = Team::alone(options.devices, devices.front());
+  run(options, command.set, team);
   return std::nullopt;
 }
 

@@ -6,53 +6,16 @@
 #include <atomic>
 #include <cmath>
 #include <exception>
-#include <filesystem>
-#include <fstream>
-#include <limits>
 #include <mutex>
-#include <string>
 #include <thread>
 #include <vector>
+
+#include "quadriga/base/control_groups.h"
 
 namespace quadriga {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 constexpr size_t kChunksPerThread = 16;
-
-// One control group's quota, in cores. No limit is spelt "max" in version 2 and -1 in version 1.
-double quota_of(const fs::path& group) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? quota / period : kUnlimited;
-}
-
-// The tightest quota from the root of the hierarchy down to this process's group.
-double cpu_quota() {
-  double cores = kUnlimited;
-  std::ifstream groups("/proc/self/cgroup");
-  // Lines are "id:controllers:path"; that of version 2 names no controller.
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    fs::path group = fs::path("/sys/fs/cgroup") / controllers;
-    cores = std::min(cores, quota_of(group));
-    for (const fs::path& name : fs::path(path).relative_path()) {
-      group /= name;
-      cores = std::min(cores, quota_of(group));
-    }
-  }
-  return cores;
-}
 
 }  // namespace
 
@@ -70,7 +33,7 @@ std::vector<int> allowed_cores() {
 
 int usable_cores() {
   const auto cores = static_cast<double>(allowed_cores().size());
-  return std::max(1, static_cast<int>(std::min(cores, std::ceil(cpu_quota()))));
+  return std::max(1, static_cast<int>(std::min(cores, std::ceil(control_groups::cores().value_or(cores)))));
 }
 
 void for_each_index(size_t count, int threads, const std::function<void(size_t)>& body) {

@@ -33,6 +33,10 @@ class ExampleSource {
   // A pass in an order that depends on `shuffle_key` alone; without one, in the source's own order.
   // The source outlives the cursor.
   virtual Cursor open(std::optional<uint32_t> shuffle_key) const = 0;
+
+  // What a plan is made from. A source that is costly to open, or cannot be opened again, gives
+  // some of its examples instead.
+  virtual const ExampleSource& sample() const { return *this; }
 };
 
 // Examples held in memory.

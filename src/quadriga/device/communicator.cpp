@@ -8,6 +8,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/data/wire.h"
 #include "quadriga/device/cuda.h"
+#include "quadriga/device/paper.h"
 
 namespace quadriga {
 namespace {
@@ -48,24 +49,87 @@ c10::intrusive_ptr<c10d::Backend> connect_gloo(const Store& store, int rank, int
   }
 }
 
+using Works = std::vector<c10::intrusive_ptr<c10d::Work>>;
+
+// Room for what each other worker has of this one's shard.
+at::Tensor room_for_others(const at::Tensor& flat, int workers) {
+  return flat.new_empty({workers - 1, flat.numel() / workers});
+}
+
 class Collectives final : public Communicator {
  public:
-  Collectives(const Store& store, int rank, int size, const Network& network)
-      : group_(connect_gloo(store, rank, size, network.own_ip)) {
-    if (!network.nccl) return;
-    if (is_loopback(network.own_ip)) setenv("NCCL_SOCKET_IFNAME", "=lo", 0);
-    nccl_ = cuda::module().connect_nccl(store.under("nccl").handle(), rank, size, kPatience);
+  Collectives(const Store& store, int rank, int size, std::string own_ip)
+      : store_(store), own_ip_(std::move(own_ip)), group_(connect_gloo(store, rank, size, own_ip_)) {}
+
+  void keep_every(int stride) override {
+    if (stride == 1) return;
+    group_ = connect_gloo(store_.under("fewer"), rank() / stride, size() / stride, own_ip_);
+  }
+
+  void join_gpus(const std::vector<c10::Device>& gpus) override {
+    if (is_loopback(own_ip_)) setenv("NCCL_SOCKET_IFNAME", "=lo", 0);
+    for (const c10::Device gpu : gpus) {
+      const Store own = store_.under(cat("nccl ", nccl_.size()));
+      nccl_[gpu] = cuda::module().connect_nccl(own.handle(), rank(), size(), gpu, kPatience);
+    }
   }
 
   int rank() const override { return group_->getRank(); }
   int size() const override { return group_->getSize(); }
 
   Wait start_sum(const at::Tensor& tensor) override {
-    const bool direct = nccl_ && tensor.is_cuda();
-    std::vector summed{direct ? tensor : tensor.cpu()};
-    return [=, work = (direct ? nccl_ : group_)->allreduce(summed)] {
+    c10d::Backend* const nccl = nccl_for(tensor);
+    if (size() == 1 && nccl == nullptr) return [] {};
+    std::vector summed{nccl != nullptr ? tensor : tensor.cpu()};
+    return [=, work = (nccl != nullptr ? *nccl : *group_).allreduce(summed)] {
       finish(*work);
       tensor.copy_(summed[0]);  // nothing to do, unless it went by way of the host
+    };
+  }
+
+  // Gloo's own copies the tensor and sums all of it, which takes three times as long as this: in
+  // turn k, each worker hands the one k places on its shard.
+  Wait start_reduce_scatter(const at::Tensor& flat) override {
+    at::Tensor own = shard_of(flat, rank());
+    if (c10d::Backend* nccl = nccl_for(flat)) {
+      at::Tensor all = flat;
+      return [work = nccl->_reduce_scatter_base(own, all)] { finish(*work); };
+    }
+    const at::Tensor on_host = flat.cpu();
+    const at::Tensor others = room_for_others(on_host, size());
+    Works works;
+    for (int turn = 1; turn < size(); ++turn) {
+      const int to = (rank() + turn) % size();
+      at::Tensor sent = shard_of(on_host, to);
+      at::Tensor received = others[turn - 1];
+      std::vector<int64_t> sent_to(size());
+      std::vector<int64_t> received_from(size());
+      sent_to[to] = received_from[(rank() + size() - turn) % size()] = own.numel();
+      works.push_back(group_->alltoall_base(received, sent, received_from, sent_to));
+    }
+    return [=, sum = shard_of(on_host, rank())] {
+      for (const auto& work : works) finish(*work);
+      for (const at::Tensor& other : others.unbind()) sum.add_(other);
+      own.copy_(sum);
+    };
+  }
+
+  // Gloo's own receives into a second tensor of this size. Broadcasts need none.
+  Wait start_all_gather(const at::Tensor& flat) override {
+    if (c10d::Backend* nccl = nccl_for(flat)) {
+      at::Tensor all = flat;
+      at::Tensor own = shard_of(flat, rank());
+      return [work = nccl->_allgather_base(all, own)] { finish(*work); };
+    }
+    const at::Tensor on_host = flat.cpu();
+    Works works;
+    for (int worker = 0; worker < size(); ++worker) {
+      std::vector bytes{shard_of(on_host, worker).view(at::kByte)};
+      works.push_back(group_->broadcast(bytes, {.rootRank = worker}));
+    }
+    return [=] {
+      for (const auto& work : works) finish(*work);
+      flat.copy_(on_host);
     };
   }
 
@@ -95,16 +159,26 @@ class Collectives final : public Communicator {
   }
 
  private:
+  c10d::Backend* nccl_for(const at::Tensor& tensor) const {
+    const auto found = nccl_.find(tensor.device());
+    return found != nccl_.end() ? found->second.get() : nullptr;
+  }
+
+  Store store_;
+  std::string own_ip_;
   c10::intrusive_ptr<c10d::Backend> group_;
-  c10::intrusive_ptr<c10d::Backend> nccl_;
+  std::unordered_map<c10::Device, c10::intrusive_ptr<c10d::Backend>> nccl_;
 };
 
 }  // namespace
 
+Communicator::Wait PaperWorker::start_reduce_scatter(const at::Tensor& flat) {
+  return [held = acts_as(flat) == c10::kCPU ? room_for_others(flat, size_) : at::Tensor()] {};
+}
+
 std::unique_ptr<Communicator> connect_workers(const Store& store, int rank, int size,
-                                              const Network& network) {
-  if (size == 1 && !network.nccl) return std::make_unique<SoleWorker>();
-  return std::make_unique<Collectives>(store, rank, size, network);
+                                              const std::string& own_ip) {
+  return std::make_unique<Collectives>(store, rank, size, own_ip);
 }
 
 }  // namespace quadriga

@@ -32,11 +32,26 @@ class Communicator {
   // wait, work on the tensor's device sees the sum, though the host may not have waited.
   [[nodiscard]] virtual Wait start_sum(const at::Tensor& tensor) = 0;
 
+  // These two take a flat tensor as one equal shard for each worker, and work in place. After the
+  // first, this worker's shard holds its sum over all workers, and the rest is of no use. After the
+  // second, each shard is that of its worker.
+  [[nodiscard]] virtual Wait start_reduce_scatter(const at::Tensor& flat) = 0;
+  [[nodiscard]] virtual Wait start_all_gather(const at::Tensor& flat) = 0;
+  at::Tensor shard_of(const at::Tensor& flat, int worker) const {
+    const int64_t length = flat.numel() / size();
+    return flat.narrow(0, worker * length, length);
+  }
+
   // Replaces `tensor` by the first worker's.
   virtual void broadcast(const at::Tensor& tensor) = 0;
 
   // Every worker's value, by rank.
   virtual std::vector<Value> gather(const Value& mine) = 0;
+
+  // From now on the workers are those whose rank is a multiple of `stride`. Only they call this.
+  virtual void keep_every(int /*stride*/) {}
+  // Tensors on these GPUs go through NCCL from now on. Each worker names as many, all its own.
+  virtual void join_gpus(const std::vector<c10::Device>& /*gpus*/) {}
 
   void wait_for_all() { gather({}); }
 
@@ -46,25 +61,38 @@ class Communicator {
   }
 };
 
-class SoleWorker final : public Communicator {
+class SoleWorker : public Communicator {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
-  Wait start_sum(const at::Tensor& /*tensor*/) override {
-    return [] {};
-  }
+  Wait start_sum(const at::Tensor& /*tensor*/) override { return nothing; }
+  Wait start_reduce_scatter(const at::Tensor& /*flat*/) override { return nothing; }
+  Wait start_all_gather(const at::Tensor& /*flat*/) override { return nothing; }
   void broadcast(const at::Tensor& /*tensor*/) override {}
   std::vector<Value> gather(const Value& mine) override { return {mine}; }
+
+ private:
+  static void nothing() {}
 };
 
-struct Network {
-  std::string own_ip = "127.0.0.1";  // where the other workers can reach this one
-  bool nccl = false;                 // only if each has a GPU of its own
+// The first of several workers, for a run on paper. It exchanges nothing, and takes the memory that
+// doing so would.
+class PaperWorker final : public SoleWorker {
+ public:
+  explicit PaperWorker(int size) : size_(size) {}
+
+  int size() const override { return size_; }
+  Wait start_reduce_scatter(const at::Tensor& flat) override;
+
+ private:
+  int size_;
 };
 
-// Joins processes or threads that meet at `store`. Tensors on GPUs go through NCCL if that is asked
-// for, and all else through Gloo on the host.
+inline const std::string kLoopback = "127.0.0.1";
+
+// Joins processes or threads that meet at `store`, through Gloo on the host. The others reach this
+// one at `own_ip`.
 std::unique_ptr<Communicator> connect_workers(const Store& store, int rank, int size,
-                                              const Network& network = {});
+                                              const std::string& own_ip = kLoopback);
 
 }  // namespace quadriga

@@ -142,11 +142,18 @@ void open(const DeviceInfo& gpu) {
   }
   if (!gpu.cap) return;
   if (!has_module()) {
-    log::warning("this build has no CUDA module, so --device_memory only sets the size of pieces");
+    log::warning("this build has no CUDA module, so --device_memory only guides the plan");
     return;
   }
   module().limit_memory(static_cast<double>(gpu.usable_memory()) / static_cast<double>(gpu.memory),
                         gpu.device.index());
+}
+
+int64_t free_memory() {
+  size_t free = 0;
+  size_t total = 0;
+  Driver().call("cuMemGetInfo_v2", &free, &total);
+  return static_cast<int64_t>(free);
 }
 
 bool has_module() { return !std::string_view(build::kCudaModule).empty(); }

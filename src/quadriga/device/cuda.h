@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "quadriga/device/device_info.h"
+#include "quadriga/device/memory_use.h"
 #include "quadriga/device/store.h"
 
 namespace c10d {
@@ -21,12 +22,15 @@ std::vector<DeviceInfo> find_gpus();
 bool runs_on(const std::string& architectures, int capability);
 
 void open(const DeviceInfo& gpu);
+// Of the GPU that was opened last.
+int64_t free_memory();
 
 // What needs CUDA's own headers to compile is a module beside the program: cuda/module.cpp.
 struct Module {
   void (*limit_memory)(double share, c10::DeviceIndex index);
   c10::intrusive_ptr<c10d::Backend> (*connect_nccl)(const Store::Handle& store, int rank, int size,
-                                                    std::chrono::milliseconds patience);
+ c10::Device gpu,                                                    std::chrono::milliseconds patience);
+  MemoryUse (*memory_use)(c10::DeviceIndex index);
   void (*forbid_host_waits)(bool forbidden);  // for tests: each becomes an error
 };
 

@@ -98,9 +98,14 @@ c10::ScalarType PrecisionOptions::type_on(const DeviceInfo& device) const {
   return fp16 && !device.is_host() ? c10::kHalf : c10::kFloat;
 }
 
-bool PrecisionOptions::uses_flash_attention_on(const DeviceInfo& device) const {
-  return device.device.is_cuda() && device.has_flash_attention() && !full_determinism &&
-         type_on(device) != c10::kFloat;
+bool PrecisionOptions::uses_flash_attention_on(const std::vector<DeviceInfo>& devices) const {
+  bool has_gpu = false;
+  for (const DeviceInfo& device : devices) {
+    if (!device.device.is_cuda()) continue;
+    if (!device.has_flash_attention() || type_on(device) == c10::kFloat) return false;
+    has_gpu = true;
+  }
+  return has_gpu && !full_determinism;
 }
 
 std::vector<DeviceInfo> find_accelerators() {
@@ -135,6 +140,17 @@ std::vector<DeviceInfo> choose_devices(const DeviceOptions& options) {
 
 void open_device(const DeviceInfo& device) {
   if (!device.is_host()) device.device.is_cuda() ? cuda::open(device) : sim::open(device);
+}
+
+int64_t free_memory(const DeviceInfo& device) {
+  if (device.is_host()) return free_host_memory(device.cap);
+  return device.device.is_cuda() ? cuda::free_memory() : device.usable_memory();
+}
+
+MemoryUse memory_use(const DeviceInfo& device) {
+  if (device.is_host()) return host_memory_use();
+  if (!device.device.is_cuda()) return sim::memory_use(device.device);
+  return cuda::has_module() ? cuda::module().memory_use(device.device.index()) : MemoryUse();
 }
 
 }  // namespace quadriga

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "quadriga/device/device_info.h"
+#include "quadriga/device/memory_use.h"
 
 namespace quadriga {
 
@@ -31,7 +32,8 @@ struct PrecisionOptions {
 
   // The type of matrix products on `device`. Weights, gradients and moments are always fp32.
   c10::ScalarType type_on(const DeviceInfo& device) const;
-  bool uses_flash_attention_on(const DeviceInfo& device) const;
+  // For one worker, whose GPUs all do or all do not.
+  bool uses_flash_attention_on(const std::vector<DeviceInfo>& devices) const;
 };
 
 // The GPUs that this process can see, usable or not, or the simulated ones in their place.
@@ -42,5 +44,9 @@ std::vector<DeviceInfo> choose_devices(const DeviceOptions& options);
 
 // Makes `device` ready for tensors, and this thread's current one.
 void open_device(const DeviceInfo& device);
+
+// These two are for a device that is open. On the host the second counts the whole process.
+int64_t free_memory(const DeviceInfo& device);
+MemoryUse memory_use(const DeviceInfo& device);
 
 }  // namespace quadriga

@@ -2,31 +2,36 @@
 
 #include <ATen/Parallel.h>
 #include <malloc.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
+#include "quadriga/base/control_groups.h"
 #include "quadriga/base/environment.h"
 #include "quadriga/base/threads.h"
 
 namespace quadriga {
 namespace {
 
-std::string processor_name() {
-  std::ifstream lines("/proc/cpuinfo");
+// What follows the colon in a line of one of the kernel's tables.
+std::optional<std::string> entry_in(const char* table, const char* name) {
+  std::ifstream lines(table);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+    if (line.starts_with(name)) return line.substr(line.find(':') + 2);
   }
-  return "CPU";
+  return std::nullopt;
+}
+
+int64_t size_in(const char* table, const char* name) {
+  return std::stoll(entry_in(table, name).value_or("0")) * 1024;
 }
 
 }  // namespace
 
 DeviceInfo host_device() {
   return {.name = "cpu",
-          .model = processor_name(),
+          .model = entry_in("/proc/cpuinfo", "model name").value_or("CPU"),
           .uuid = "cpu",
           .memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
 }
@@ -37,17 +42,21 @@ void prepare_host(int workers) {
   const int share = std::max(usable_cores() / workers, 1);
   const bool from_torchrun =
       !variable("TORCHELASTIC_RUN_ID").empty() && variable("OMP_NUM_THREADS") == "1";
-  at::set_num_threads(from_torchrun ? share : std::min(share, at::get_num_threads()));
+  static const int kUsual = at::get_num_threads();
+  at::set_num_threads(from_torchrun ? share : std::min(share, kUsual));
 
   // By default glibc returns each large block to the kernel, and the next step faults it in again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
-int64_t peak_host_memory() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return int64_t{usage.ru_maxrss} * 1024;
+MemoryUse host_memory_use() {
+  return {size_in("/proc/self/status", "VmRSS:"), size_in("/proc/self/status", "VmHWM:")};
+}
+
+int64_t free_host_memory(std::optional<int64_t> cap) {
+  const int64_t free = size_in("/proc/meminfo", cap ? "MemTotal:" : "MemAvailable:");
+  return std::min(free, control_groups::free_memory().value_or(free));
 }
 
 }  // namespace quadriga

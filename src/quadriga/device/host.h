@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quadriga/device/device_info.h"
+#include "quadriga/device/memory_use.h"
 
 namespace quadriga {
 
@@ -9,7 +10,11 @@ DeviceInfo host_device();
 // Gives this process its part of the cores that `workers` share, and sets up its heap for training.
 void prepare_host(int workers);
 
-// This process's largest resident size so far.
-int64_t peak_host_memory();
+// This process's resident size.
+MemoryUse host_memory_use();
+
+// What the machine and the container have left. With a `cap` the user has said what the run may
+// take, so other programs' use of the machine does not count.
+int64_t free_host_memory(std::optional<int64_t> cap);
 
 }  // namespace quadriga

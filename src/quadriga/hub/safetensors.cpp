@@ -1,6 +1,7 @@
 #include "quadriga/hub/safetensors.h"
 
 #include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -33,24 +34,29 @@ void write_values(PendingFile& file, const at::Tensor& tensor) {
 
 }  // namespace
 
-void save_safetensors(const fs::path& path, const NamedTensors& tensors) {
-  // With the widest types first, every tensor is aligned.
-  NamedTensors ordered = tensors;
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto& named) { return named.second.element_size(); });
+void save_safetensors(const fs::path& path, LazyTensors tensors) {
+  const auto width = [](const LazyTensor& tensor) {
+    return static_cast<int64_t>(c10::elementSize(tensor.type));
+  };
+  std::ranges::stable_sort(tensors, std::greater(), width);  // so that every tensor is aligned
   std::map<std::string, StoredTensor> header;
   int64_t offset = 0;
-  for (const auto& [name, tensor] : ordered) {
-    const auto bytes = static_cast<int64_t>(tensor.nbytes());
-    const StoredTensor stored{tensor.scalar_type(), tensor.sizes().vec(), offset, bytes};
-    if (!header.emplace(name, stored).second) {
-      throw std::invalid_argument(cat(path.string(), ": two tensors are named ", quote(name)));
+  for (const LazyTensor& tensor : tensors) {
+    const int64_t bytes = c10::multiply_integers(tensor.shape) * width(tensor);
+    const StoredTensor stored{tensor.type, tensor.shape, offset, bytes};
+    if (!header.emplace(tensor.name, stored).second) {
+      throw std::invalid_argument(
+          cat(path.string(), ": two tensors are named ", quote(tensor.name)));
     }
     offset += bytes;
   }
   PendingFile file(path);
   file.write(encode_tensor_header(header));
-  for (const auto& [name, tensor] : ordered) write_values(file, tensor.detach());
+  for (const LazyTensor& tensor : tensors) {
+    const at::Tensor values = tensor.values();
+    TORCH_INTERNAL_ASSERT(values.sizes() == tensor.shape && values.scalar_type() == tensor.type);
+    write_values(file, values.detach());
+  }
   file.commit();
 }
 
@@ -123,6 +129,14 @@ std::vector<std::string> TensorFiles::names() const {
 
 const std::vector<int64_t>& TensorFiles::shape(const std::string& name) const {
   return find(name).stored.shape;
+}
+
+bool TensorFiles::share_bytes(const std::string& name, const std::string& other) const {
+  const auto place = [](const Entry& entry) {
+    const StoredTensor& stored = entry.stored;
+    return std::tie(entry.source, stored.offset, stored.type, stored.shape, stored.strides);
+  };
+  return place(find(name)) == place(find(other));
 }
 
 void TensorFiles::read_into(const std::string& name, const at::Tensor& destination) const {

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,8 +16,17 @@ namespace quadriga {
 
 using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
 
+// A tensor that need not exist until the file gets to it.
+struct LazyTensor {
+  std::string name;
+  std::vector<int64_t> shape;
+  at::ScalarType type;
+  std::function<at::Tensor()> values;
+};
+using LazyTensors = std::vector<LazyTensor>;
+
 // Writes from the tensors' own memory. One that is strided or on a device is copied, in parts.
-void save_safetensors(const fs::path& path, const NamedTensors& tensors);
+void save_safetensors(const fs::path& path, LazyTensors tensors);
 
 // The tensors of one or more files. A file's list of tensors is checked whole when it is added;
 // values stay on disk until they are read. Damage and unknown names are UserErrors.
@@ -33,6 +43,8 @@ class TensorFiles {
   std::vector<std::string> names() const;  // sorted
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const std::vector<int64_t>& shape(const std::string& name) const;
+  // As torch.save stores a tied weight.
+  bool share_bytes(const std::string& name, const std::string& other) const;
 
   // Fills `destination`, which must have the stored shape, outside autograd. A contiguous CPU
   // tensor of the stored type is read in place. F16, BF16, F32 and F64 convert to one another;

@@ -62,7 +62,7 @@ at::Tensor Weights::read(const std::string& name) const {
 bool Weights::differ(const std::string& name, const std::string& other) const {
   const std::optional<std::string> first = stored_name(name);
   const std::optional<std::string> second = stored_name(other);
-  return first && second && first != second && !read(name).equal(read(other));
+  return first && second && !files_.share_bytes(*first, *second) && !read(name).equal(read(other));
 }
 
 void Weights::tie(const std::string& name, const std::vector<std::string>& others) {
@@ -75,28 +75,27 @@ void Weights::tie(const std::string& name, const std::vector<std::string>& other
                       "Choose a model whose encoder and decoder share their embeddings.");
     }
     if (!stored_name(name)) tied_[name] = *stored;
-    loaded_.insert(*stored);
+    claimed_.insert(*stored);
   }
 }
 
-std::vector<std::string> Weights::match(const NamedTensors& destinations) const {
-  std::vector<std::string> matches;
+void Weights::claim(const Shapes& wanted) {
   std::vector<std::string> absent;
   std::vector<std::string> misshapen;
-  for (const auto& [name, destination] : destinations) {
+  for (const auto& [name, expected] : wanted) {
     const std::optional<std::string> stored = stored_name(name);
     if (!stored) {
       absent.push_back(name);
       continue;
     }
-    matches.push_back(*stored);
+    claimed_.insert(*stored);
     const std::vector<int64_t>& shape = files_.shape(*stored);
-    if (destination.sizes() != at::IntArrayRef(shape)) {
+    if (shape != expected) {
       misshapen.push_back(cat(*stored, " is ", shape_text(shape), " and should be ",
-                              shape_text(destination.sizes())));
+                              shape_text(expected)));
     }
   }
-  if (absent.empty() && misshapen.empty()) return matches;
+  if (absent.empty() && misshapen.empty()) return;
 
   std::string cause = cat(files_.location(), ": the weights do not fit the model");
   const auto report = [&](const char* title, const std::vector<std::string>& items) {
@@ -105,11 +104,8 @@ std::vector<std::string> Weights::match(const NamedTensors& destinations) const 
   report("Wrong shape", misshapen);
   report("Absent", absent);
   if (!absent.empty()) {
-    const std::set<std::string> matched(matches.begin(), matches.end());
     std::vector<std::string> spare;
-    for (const std::string& name : unused()) {
-      if (!matched.contains(name)) spare.push_back(quote(name));
-    }
+    for (const std::string& name : unused()) spare.push_back(quote(name));
     report("Present but not asked for", spare);
   }
   throw UserError(cause,
@@ -117,24 +113,18 @@ std::vector<std::string> Weights::match(const NamedTensors& destinations) const 
                   "wrapper, save the model inside it with save_pretrained.");
 }
 
-void Weights::load(const NamedTensors& destinations) {
-  const std::vector<std::string> names = match(destinations);
-  for (size_t i = 0; i < names.size(); ++i) {
-    const at::Tensor& destination = destinations[i].second;
-    files_.read_into(names[i], destination);
-    if (!is_finite(destination.detach())) {
-      throw UserError(
-          cat(files_.location(), ": tensor ", quote(names[i]), " holds NaN or infinity, as ",
-              stored_type_name(destination.scalar_type())),
-          "If the run that wrote it diverged, start from an earlier checkpoint.");
-    }
-    loaded_.insert(names[i]);
-  }
+void Weights::load(const std::string& name, const at::Tensor& destination) const {
+  const std::string stored = stored_name(name).value_or(name);
+  files_.read_into(stored, destination);
+  if (is_finite(destination.detach())) return;
+  throw UserError(cat(files_.location(), ": tensor ", quote(stored), " holds NaN or infinity, as ",
+                      stored_type_name(destination.scalar_type())),
+                  "If the run that wrote it diverged, start from an earlier checkpoint.");
 }
 
 std::vector<std::string> Weights::unused() const {
   std::vector<std::string> names = files_.names();
-  std::erase_if(names, [&](const std::string& name) { return loaded_.contains(name); });
+  std::erase_if(names, [&](const std::string& name) { return claimed_.contains(name); });
   return names;
 }
 

@@ -31,28 +31,25 @@ class Weights {
   // In fp32, on the host.
   at::Tensor read(const std::string& name) const;
 
-  // Absent names and wrong shapes are one UserError, before anything is read. A weight that is not
-  // finite is a UserError too.
-  void load(const NamedTensors& destinations);
-
-  // Only the first of those checks, for which meta tensors will do.
-  void check_fit(const NamedTensors& destinations) const { match(destinations); }
-
-  // The tensors not loaded so far, as the checkpoint spells them.
+  // Notes that the model takes these tensors. Absent names and wrong shapes are one UserError.
+  using Shapes = std::vector<std::pair<std::string, std::vector<int64_t>>>;
+  void claim(const Shapes& wanted);
+  // Those that nothing has claimed, as the checkpoint spells them.
   std::vector<std::string> unused() const;
+
+  // A weight that is not finite is a UserError.
+  void load(const std::string& name, const at::Tensor& destination) const;
 
   // A hash of the files' contents, or of the first few files'.
   std::string fingerprint(size_t most_files = SIZE_MAX) const;
 
  private:
   std::optional<std::string> stored_name(const std::string& name) const;
-  // The stored name for each destination, once all are known to fit.
-  std::vector<std::string> match(const NamedTensors& destinations) const;
 
   TensorFiles files_;
   std::string base_prefix_;
   std::map<std::string, std::string> tied_;  // to the stored name
-  std::set<std::string> loaded_;
+  std::set<std::string> claimed_;
   mutable std::vector<std::string> file_hashes_;
 };
 

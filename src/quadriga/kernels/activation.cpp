@@ -44,6 +44,7 @@ at::Tensor activate(const at::Tensor& x, const Activate& how) {
                                 ? x.new_zeros({cpu::chunks_of(forward.tokens), x.size(1)})
                                 : at::Tensor();
     cpu::ApplyActivation backward = forward;
+    backward.bias = data(value_of(how.bias));  // it may have been gathered again
     backward.result = data(dx);
     backward.dy = data(dy);
     backward.bias_sums = data(sums);

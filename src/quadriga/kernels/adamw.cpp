@@ -51,7 +51,7 @@ at::Tensor plain::sum_of_squares(const std::vector<at::Tensor>& tensors) {
 
 void adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
   using cpu::data;
-  if (!tensors.weights.front().is_cpu()) return update_on_accelerator(tensors, step);
+  if (acts_as(tensors.weights.front()) != c10::kCPU) return update_on_accelerator(tensors, step);
   if (!cpu::has_kernels_for(tensors.weights.front())) return plain::adamw_update(tensors, step);
   for (size_t i = 0; i < tensors.weights.size(); ++i) {
     cpu::run(cpu::AdamWUpdate{tensors.weights[i].numel(), AdamWFactors(step),

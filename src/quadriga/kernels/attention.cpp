@@ -60,7 +60,7 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
   using cpu::data;
   const at::Tensor& queries = input.queries;
   const at::Tensor& bias = input.distance_bias;
-  if (queries.is_cuda()) return vendor::attention(input, form, dropout);
+  if (acts_as(queries) == c10::kCUDA) return vendor::attention(input, form, dropout);
   if (!cpu::has_kernels_for(queries)) return plain::attention(input, form, dropout);
   const bool cross = input.source.defined();
   const auto keys_in = [=](const at::Tensor& own, const at::Tensor& source) {

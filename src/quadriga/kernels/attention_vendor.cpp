@@ -49,7 +49,7 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
   const at::Tensor key_offsets = input.key_packing().offsets.to(at::kInt);
   const int64_t longest_key = input.key_packing().longest;
   if (flash) {
-    if (dropout.active()) seed_generator(queries.device(), dropout);
+    if (dropout.active() && queries.is_cuda()) seed_generator(queries.device(), dropout);
     return std::get<0>(at::_flash_attention_forward(
                            queries, halves[0], halves[1], offsets, key_offsets, longest,
                            longest_key, dropout.active() ? dropout.probability : 0, form.causal,

@@ -26,7 +26,7 @@ std::string describe_kernels() {
 }
 
 bool has_kernels_for(const at::Tensor& tensor) {
-  return isa() != Isa::kNone && tensor.is_cpu() && tensor.scalar_type() == at::kFloat &&
+  return isa() != Isa::kNone && acts_as(tensor) == c10::kCPU && tensor.scalar_type() == at::kFloat &&
          tensor.is_contiguous() && tensor.numel() > 0;
 }
 

@@ -5,6 +5,8 @@
 
 #include <string>
 
+#include "quadriga/device/paper.h"
+
 // What the CPU kernels share. A kernel is a "job": a struct of sizes and pointers with a member
 // `template <Isa> void run() const`, defined in an *_cpu.cpp file that is compiled once for each
 // instruction set. Those files touch no tensor and no container: the linker keeps one copy of each
@@ -23,6 +25,7 @@ bool has_kernels_for(const at::Tensor& tensor);
 template <class Job>
 void run([[maybe_unused]] const Job& job) {
 #ifdef __x86_64__
+  if (Paper::is_in_use()) return;
   if (isa() == Isa::kAvx512) {
     job.template run<Isa::kAvx512>();
   } else {

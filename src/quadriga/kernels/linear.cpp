@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/linear.h>
+#include <c10/core/GradMode.h>
 
 #include "quadriga/kernels/autograd.h"
 
@@ -17,6 +18,23 @@ cpu::Matrix matrix(const at::Tensor& tensor) {
 // has little more. The transposed product gives the same bits.
 constexpr int64_t kFewRows = 192;
 
+at::Tensor product_on_cpu(const at::Tensor& x, const Parameter& weight, const Parameter* bias) {
+  const int64_t tokens = x.size(0);
+  const int64_t in = x.size(1);
+  const int64_t out = weight.shape()[0];
+  TORCH_CHECK(in == weight.shape()[1], "linear: ", x.sizes(), " does not fit ", weight.shape());
+
+  at::Tensor y = x.new_empty({tokens, out});
+  const cpu::Product product{tokens, out, in, matrix(x), matrix(weight.value()).t(), cpu::data(y),
+                             out, false, cpu::data(value_of(bias))};
+  if (tokens <= kFewRows) {
+    cpu::run(cpu::TransposedProduct{product});
+  } else {
+    cpu::run(product);
+  }
+  return y;
+}
+
 }  // namespace
 
 at::Tensor plain::linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {
@@ -25,38 +43,25 @@ at::Tensor plain::linear(const at::Tensor& x, Parameter& weight, Parameter* bias
                     bias != nullptr ? bias->value().to(type) : at::Tensor());
 }
 
+// The twin's own backward would keep a 16-bit copy of every weight, for each piece in flight.
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {
-  if (!cpu::has_kernels_for(x)) return plain::linear(x, weight, bias);
-  const int64_t tokens = x.size(0);
-  const int64_t in = x.size(1);
-  const int64_t out = weight.shape()[0];
-  TORCH_CHECK(in == weight.shape()[1], "linear: ", x.sizes(), " does not fit ", weight.shape());
+  const at::ScalarType type = weight.operand_type();
+  const at::Tensor operand = x.detach().to(type).contiguous();
+  const at::Tensor y = [&] {
+    const c10::NoGradGuard no_gradients;
+    return cpu::has_kernels_for(operand) ? product_on_cpu(operand, weight, bias)
+                                         : plain::linear(operand, weight, bias);
+  }();
 
-  const at::Tensor y = x.new_empty({tokens, out});
-  const cpu::Product product{tokens,
-                             out,
-                             in,
-                             matrix(x),
-                             matrix(weight.value()).t(),
-                             cpu::data(y),
-                             out,
-                             false,
-                             cpu::data(value_of(bias))};
-  if (tokens <= kFewRows) {
-    cpu::run(cpu::TransposedProduct{product});
-  } else {
-    cpu::run(product);
-  }
-
-  const at::Tensor kept = weight.trained() ? x : at::Tensor();
+  const at::Tensor kept = weight.trained() ? operand : at::Tensor();
   const bool passes_back = x.requires_grad();
   return with_backward(y, {x, weight.value(), value_of(bias)}, [=, &weight](const at::Tensor& dy) {
     if (weight.trained()) multiply(weight.gradient(), dy.t(), kept, weight.begin_gradient());
-    if (bias != nullptr && bias->trained()) bias->add_gradient(dy.sum(0));
+    if (bias != nullptr && bias->trained()) bias->add_gradient(dy.sum(0, false, at::kFloat));
     at::Tensor dx;
     if (passes_back) {
-      dx = dy.new_empty({tokens, in});
-      multiply(dx, dy, weight.value());
+      dx = dy.new_empty({dy.size(0), weight.shape()[1]});
+      multiply(dx, dy, weight.value().to(type));
     }
     return std::vector{dx};
   });
@@ -79,7 +84,7 @@ at::Tensor add_low_rank(const at::Tensor& y, int64_t first_column, const at::Ten
 }
 
 void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, bool accumulate) {
-  if (cpu::isa() != cpu::Isa::kNone && c.is_cpu() && b.scalar_type() == at::kFloat) {
+  if (cpu::isa() != cpu::Isa::kNone && acts_as(c) == c10::kCPU && b.scalar_type() == at::kFloat) {
     return cpu::run(cpu::Product{c.size(0), c.size(1), a.size(1), matrix(a), matrix(b),
                                  c.data_ptr<float>(), c.stride(0), accumulate});
   }

@@ -17,24 +17,33 @@ void Parameter::prefix_names(const std::string& prefix) {
   for (Part& part : parts_) part.name.insert(0, prefix);
 }
 
-NamedTensors Parameter::split(const at::Tensor& whole) const {
-  NamedTensors views;
-  int64_t row = 0;
+Portions Parameter::split(const Held& held, const std::string& prefix) const {
+  Portions portions;
+  int64_t begin = 0;
   for (const Part& part : parts_) {
-    const at::Tensor rows = whole.detach().narrow(0, row, part.shape[0]);
-    views.emplace_back(part.name, part.transposed ? rows.t() : rows);
-    row += part.shape[0];
+    portions.push_back({part, held.within(begin, part.elements())});
+    portions.back().tensor.name.insert(0, prefix);
+    begin += part.elements();
   }
-  return views;
+  return portions;
 }
 
+// With a version counter of its own, so that autograd does not take a weight that was gathered
+// again for one that has changed.
 void Parameter::set_value(const at::Tensor& storage) {
-  value_ = storage.view(shape_).detach().requires_grad_(trained());
+  value_ = storage.view(shape_).variable_data();
+}
+
+void Parameter::drop_storage() {
+  value_.reset();
+  gradient_.reset();
+  share_ = {};
 }
 
 void Parameter::set_gradient_buffer(const at::Tensor& storage) {
   gradient_ = storage.view(shape_);
   has_gradient_ = false;
+  share_ = {Held::whole(value_), gradient_.view(-1)};
   value_.requires_grad_(true);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "quadriga/hub/safetensors.h"
+#include "quadriga/kernels/portion.h"
 
 namespace quadriga {
 
@@ -15,12 +15,7 @@ namespace quadriga {
 // The buffer is never cleared. It is marked empty between steps, and the first write replaces it.
 class Parameter {
  public:
-  // A tensor under its Hugging Face name.
-  struct Part {
-    std::string name;
-    std::vector<int64_t> shape;  // in memory
-    bool transposed = false;     // whether files hold its transpose, as GPT-2's do
-  };
+  using Part = TensorName;
   enum class Decay : uint8_t { kNo, kYes };
   enum class Role : uint8_t {
     kTrained,
@@ -43,10 +38,11 @@ class Parameter {
   Role role() const { return role_; }
   void prefix_names(const std::string& prefix);
 
-  // Views of `whole`, a tensor of this parameter's shape, under the parts' names.
-  NamedTensors split(const at::Tensor& whole) const;
+  // `held` is of a tensor in this parameter's shape. The parts' names follow `prefix`.
+  Portions split(const Held& held, const std::string& prefix = "") const;
 
   void set_value(const at::Tensor& storage);
+  void drop_storage();
   const at::Tensor& value() const { return value_; }
 
   // Mixed precision: a trained value stays fp32, and a matrix product reads it as this type.
@@ -56,6 +52,14 @@ class Parameter {
   // A parameter is trained once it has a gradient buffer. One that is not costs no backward work.
   void set_gradient_buffer(const at::Tensor& storage);
   bool trained() const { return gradient_.defined(); }
+
+  // The elements that this worker updates, and their gradient: all, unless it is told otherwise.
+  struct Share {
+    Held weights;
+    at::Tensor gradient;
+  };
+  void set_share(Share share) { share_ = std::move(share); }
+  const Share& share() const { return share_; }
 
   bool has_gradient() const { return has_gradient_; }
   const at::Tensor& gradient() const { return gradient_; }
@@ -77,6 +81,7 @@ class Parameter {
   at::ScalarType operand_type_ = at::kFloat;
   at::Tensor value_;
   at::Tensor gradient_;
+  Share share_;
   bool has_gradient_ = false;
 };
 

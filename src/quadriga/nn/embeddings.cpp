@@ -88,8 +88,8 @@ Parameter* Embeddings::table(const std::string& name, int64_t rows) {
 }
 
 const at::Tensor& Embeddings::constant_beside(const at::Tensor& ids) const {
-  constant_ = constant_.to(ids.device());
-  return constant_;
+  if (!placed_.defined() || placed_.device() != ids.device()) placed_ = constant_.to(ids.device());
+  return placed_;
 }
 
 at::Tensor Embeddings::waves(const at::Tensor& positions) const {

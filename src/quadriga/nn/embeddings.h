@@ -26,8 +26,9 @@ class Embeddings final : public Block {
   Parameter* types_;
   std::optional<Norm> norm_;
   DropoutSite dropout_;
-  // The frequencies, or each distance's bucket. It follows the input to its device, once.
-  mutable at::Tensor constant_;
+  // The frequencies, or each distance's bucket. A copy follows the input to its device, once.
+  at::Tensor constant_;
+  mutable at::Tensor placed_;
 };
 
 }  // namespace quadriga

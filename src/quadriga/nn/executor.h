@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "quadriga/data/value.h"
+#include "quadriga/kernels/parameter.h"
 
 namespace quadriga {
 
@@ -19,11 +21,17 @@ class PieceTooLarge : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Runs a model, block by block. It alone knows where the blocks are, and it alone starts the
-// collectives of a step, so each strategy is one Executor that works for every model.
+// Runs a model, block by block. It alone knows where the blocks and their weights are, and it alone
+// starts the collectives of a step, so every strategy works for every model.
 class Executor {
  public:
+  using Update = std::function<void(const std::vector<Parameter*>&)>;
+
   virtual ~Executor() = default;
+
+  // What this worker holds of the weights, to read or to write between steps.
+  enum class Which : uint8_t { kAll, kStored };  // the second leaves out an adapter's base
+  virtual Portions weights(Which which) = 0;
 
   // Gives the parameters that are to be trained their gradient buffers. Once, before the first
   // step.
@@ -34,12 +42,27 @@ class Executor {
 
   // Forward and backward over this worker's placed `pieces` of a step, of which there may be none.
   // `counts` are those of the whole step, whose loss is the sum over its terms of sum / count.
-  // Leaves that loss's gradient in each parameter that any worker used, and returns this worker's
-  // share of it: a scalar that is still on its device, since the host has not waited for that.
-  virtual at::Tensor compute_gradients(const std::vector<Value>& pieces, const Terms& counts) = 0;
+  // Leaves that loss's gradient in the share of each parameter that any worker used.
+  struct Outcome {
+    // Double scalars that add up over the workers. They are still on a device, since the host has
+    // not waited for it.
+    at::Tensor loss;
+    at::Tensor squared_norm;
+  };
+  virtual Outcome compute_gradients(const std::vector<Value>& pieces, const Terms& counts) = 0;
 
-  // Forward only, on a placed state, which stays on its device.
+  // From now on backward computes activations again. False if it did so already.
+  virtual bool start_recomputing() = 0;
+
+  // Has `update` change every trained parameter once, and hands the new weights round. It works on
+  // their shares, unless it `needs_whole` values and gradients.
+  virtual void update(const Update& update, bool needs_whole) = 0;
+
+  // Forward only, on a placed state, which stays on the last block's device. Its "cache" is not
+  // moved, so what a block puts there stays beside that block.
   virtual void advance(Value& state) = 0;
+  // Workers may advance unequally often, but then all call this before any other collective.
+  virtual void wait_for_other_workers() = 0;
 
   // The same on a collated piece. Returns the last block's state, on the host.
   Value infer(const Value& piece) {

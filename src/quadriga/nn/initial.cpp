@@ -8,32 +8,17 @@
 #include "quadriga/base/random.h"
 
 namespace quadriga {
-namespace {
 
-template <class Draw>
-void fill(const Parameter& parameter, int64_t seed, const Draw& draw) {
-  for (const auto& [name, tensor] : parameter.split(parameter.value())) {
-    const uint32_t key = random::key(seed, "initial", name);
-    std::vector<float> values(tensor.numel());
-    for (uint32_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(draw(key, i));
-    tensor.copy_(at::tensor(values).view_as(tensor));
-  }
+void Initial::fill(const at::Tensor& tensor, const std::string& name, int64_t seed) const {
+  const uint32_t key = random::key(seed, "initial", name);
+  const auto draw = [&](uint32_t i) {
+    if (kind == Kind::kUniform) return scale * (2 * random::uniform(key, i) - 1);
+    const double radius = std::sqrt(-2 * std::log(random::uniform(key, 2 * i)));  // Box-Muller
+    return scale * radius * std::cos(2 * std::numbers::pi * random::uniform(key, 2 * i + 1));
+  };
+  std::vector<float> values(tensor.numel());
+  for (uint32_t i = 0; scale != 0 && i < values.size(); ++i) values[i] = static_cast<float>(draw(i));
+  tensor.copy_(at::tensor(values).view_as(tensor));
 }
-
-}  // namespace
-
-void fill_normal(const Parameter& parameter, int64_t seed, double deviation) {
-  fill(parameter, seed, [&](uint32_t key, uint32_t i) {  // Box-Muller
-    const double radius = std::sqrt(-2 * std::log(random::uniform(key, 2 * i)));
-    return deviation * radius * std::cos(2 * std::numbers::pi * random::uniform(key, 2 * i + 1));
-  });
-}
-
-void fill_uniform(const Parameter& parameter, int64_t seed, double bound) {
-  fill(parameter, seed,
-       [&](uint32_t key, uint32_t i) { return bound * (2 * random::uniform(key, i) - 1); });
-}
-
-void fill_zeros(const Parameter& parameter) { parameter.value().detach().zero_(); }
 
 }  // namespace quadriga

@@ -1,13 +1,22 @@
 #pragma once
 
-#include "quadriga/kernels/parameter.h"
+#include <ATen/core/Tensor.h>
 
-// First values for a new head. They are a function of the seed and the tensor's name.
+#include <string>
+
 namespace quadriga {
 
-void fill_normal(const Parameter& parameter, int64_t seed, double deviation);
-// Between -bound and bound.
-void fill_uniform(const Parameter& parameter, int64_t seed, double bound);
-void fill_zeros(const Parameter& parameter);
+// How a new tensor starts. Its values are a function of the seed and its name.
+struct Initial {
+  enum class Kind : uint8_t { kNormal, kUniform };
+  Kind kind = Kind::kNormal;
+  double scale = 0;  // the deviation, or the bound on either side
+
+  static Initial normal(double deviation) { return {Kind::kNormal, deviation}; }
+  static Initial uniform(double bound) { return {Kind::kUniform, bound}; }
+  static Initial zeros() { return {}; }
+
+  void fill(const at::Tensor& tensor, const std::string& name, int64_t seed) const;
+};
 
 }  // namespace quadriga

@@ -1,7 +1,5 @@
 #include "quadriga/nn/model.h"
 
-#include <ATen/ops/empty.h>
-
 #include <set>
 
 namespace quadriga {
@@ -46,29 +44,10 @@ Cost Model::cost(const PieceShape& shape) const {
   return total;
 }
 
-void Model::allocate(c10::Device device, c10::ScalarType base_type) const {
-  for (Parameter* parameter : parameters()) {
-    const std::vector<int64_t>& shape = parameter->shape();
-    const bool narrow =
-        parameter->role() == Parameter::Role::kBase && shape.size() == 2 && shape[0] > 1;
-    parameter->set_value(
-        at::empty(shape, at::device(device).dtype(narrow ? base_type : at::kFloat)));
-  }
-}
-
-NamedTensors Model::tensors() const {
-  NamedTensors all;
+std::vector<TensorName> Model::tensors() const {
+  std::vector<TensorName> all;
   for (const Parameter* parameter : parameters()) {
-    std::ranges::move(parameter->split(parameter->value()), std::back_inserter(all));
-  }
-  return all;
-}
-
-NamedTensors Model::stored_tensors() const {
-  NamedTensors all;
-  for (const Parameter* parameter : parameters()) {
-    if (parameter->role() == Parameter::Role::kBase) continue;
-    std::ranges::move(parameter->split(parameter->value()), std::back_inserter(all));
+    all.insert(all.end(), parameter->parts().begin(), parameter->parts().end());
   }
   return all;
 }

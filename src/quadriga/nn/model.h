@@ -17,13 +17,8 @@ struct Model {
   int64_t elements() const;
   int64_t elements(Parameter::Role role) const;
   Cost cost(const PieceShape& shape) const;
-
-  // Gives every parameter uninitialised fp32 storage, but for the matrices under an adapter.
-  void allocate(c10::Device device, c10::ScalarType base_type = c10::kFloat) const;
-  // Views of the weights, under their Hugging Face names and in their Hugging Face shapes.
-  NamedTensors tensors() const;
-  // Those that a checkpoint holds: all but the base under an adapter.
-  NamedTensors stored_tensors() const;
+  // Those of all parameters, in their order.
+  std::vector<TensorName> tensors() const;
 };
 
 }  // namespace quadriga

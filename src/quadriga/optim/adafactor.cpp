@@ -33,8 +33,8 @@ Adafactor::Adafactor(const std::vector<Parameter*>& parameters, const OptimiserO
     : Optimiser(parameters, options) {
   for (const Parameter* parameter : trained()) {
     std::vector<Part>& parts = parts_.emplace_back();
-    for (const auto& [name, gradient] : parameter->split(parameter->gradient())) {
-      parts.push_back({name, zeros_for(gradient)});
+    for (const auto& [tensor, held] : parameter->split(Held::whole(parameter->gradient()))) {
+      parts.push_back({tensor.name, zeros_for(tensor.as_stored(held.elements))});
     }
   }
 }
@@ -60,23 +60,24 @@ void Adafactor::apply(const std::vector<Due>& due, double rate, double gradient_
                              .epsilon = kEpsilon,
                              .largest_rms = kLargestRms};
     const Parameter& parameter = *trained()[index];
-    const NamedTensors weights = parameter.split(parameter.value());
-    const NamedTensors gradients = parameter.split(parameter.gradient());
+    const Portions weights = parameter.split(Held::whole(parameter.value()));
+    const Portions gradients = parameter.split(Held::whole(parameter.gradient()));
     for (size_t i = 0; i < weights.size(); ++i) {
-      adafactor_update(weights[i].second, gradients[i].second, parts_[index][i].squares, step);
+      const TensorName& tensor = weights[i].tensor;
+      adafactor_update(tensor.as_stored(weights[i].held.elements), tensor.as_stored(gradients[i].held.elements), parts_[index][i].squares, step);
     }
   }
 }
 
-NamedTensors Adafactor::statistics() const {
-  NamedTensors all;
+Portions Adafactor::statistics() const {
+  Portions all;
   for (const std::vector<Part>& parts : parts_) {
     for (const auto& [name, squares] : parts) {
       if (squares.each.defined()) {
-        all.emplace_back("exp_avg_sq/" + name, squares.each);
+        all.push_back(Portion::whole("exp_avg_sq/" + name, squares.each));
       } else {
-        all.emplace_back("exp_avg_sq_row/" + name, squares.rows);
-        all.emplace_back("exp_avg_sq_col/" + name, squares.columns);
+        all.push_back(Portion::whole("exp_avg_sq_row/" + name, squares.rows));
+        all.push_back(Portion::whole("exp_avg_sq_col/" + name, squares.columns));
       }
     }
   }

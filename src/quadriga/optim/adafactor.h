@@ -17,6 +17,8 @@ class Adafactor final : public Optimiser {
   Adafactor(const std::vector<Parameter*>& parameters, const OptimiserOptions& options);
 
   static int64_t state_elements(const Parameter& parameter);
+  // Its statistics are small, so every worker keeps them all.
+  bool needs_whole_tensors() const override { return true; }
 
  private:
   struct Part {
@@ -25,7 +27,7 @@ class Adafactor final : public Optimiser {
   };
 
   void apply(const std::vector<Due>& due, double rate, double gradient_scale) override;
-  NamedTensors statistics() const override;
+  Portions statistics() const override;
 
   std::vector<std::vector<Part>> parts_;  // for each of trained()
 };

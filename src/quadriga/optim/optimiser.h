@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "quadriga/kernels/parameter.h"
@@ -15,15 +16,20 @@ class Optimiser {
   Optimiser& operator=(const Optimiser&) = delete;
   virtual ~Optimiser() = default;
 
-  // The L2 norm of all gradient buffers together: a double scalar, on their device.
-  at::Tensor gradient_norm() const;
-  // The buffers hold the gradient times `loss_scale`, and are of no use afterwards.
-  // `gradient_norm` is without that factor. Nothing is read back from the device.
-  void update(double rate, double gradient_norm, double loss_scale);
+  struct Step {
+    double rate = 0;
+    double gradient_norm = 0;  // without the factor below
+    double loss_scale = 1;     // which the buffers carry
+  };
+  // The gradients are of no use afterwards. Nothing is read back from a device, unless the state
+  // is offloaded.
+  void update(const std::vector<Parameter*>& parameters, const Step& step);
+  // Whether that works on whole values and gradients. If not, it works on shares.
+  virtual bool needs_whole_tensors() const = 0;
 
   // Views of the state: "step/<name>" and the rule's own "<statistic>/<name>", for each weight's
   // Hugging Face name. Writing to them restores it.
-  NamedTensors state() const;
+  Portions state() const;
 
  protected:
   // A parameter that has a gradient in this update.
@@ -41,11 +47,12 @@ class Optimiser {
  private:
   // The gradient to use is a buffer times `gradient_scale`.
   virtual void apply(const std::vector<Due>& due, double rate, double gradient_scale) = 0;
-  virtual NamedTensors statistics() const = 0;
+  virtual Portions statistics() const = 0;
 
   OptimiserOptions options_;
   std::vector<Parameter*> trained_;
-  std::vector<at::Tensor> steps_;  // for each of those an int64 scalar, on the host
+  std::map<const Parameter*, size_t> indices_;
+  std::vector<at::Tensor> steps_;  // for each an int64 scalar, on the host
 };
 
 }  // namespace quadriga

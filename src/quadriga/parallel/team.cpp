@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ranges>
 #include <set>
 
 #include "quadriga/base/environment.h"
@@ -97,7 +98,7 @@ int64_t accelerators_left(const std::vector<Offer>& offers,
 std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const Store& store) {
   const auto other =
       std::ranges::find_if(cards, [&](const Card& card) { return card.machine != mine.machine; });
-  if (other == cards.end()) return Network().own_ip;
+  if (other == cards.end()) return kLoopback;
   return is_loopback(store.own_ip()) ? other->meeting_ip : store.own_ip();
 }
 
@@ -106,7 +107,7 @@ std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const
 Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
   prepare_host(1);
   open_device(device);
-  return {std::make_unique<SoleWorker>(), device, 0, options.nproc_per_node.value_or(1)};
+  return {.workers = std::make_unique<SoleWorker>(), .device = device, .visible = {device}, .asked = options.nproc_per_node.value_or(1)};
 }
 
 std::optional<Team> Team::join(const Rank& rank, const Store& store, const DeviceOptions& options) {
@@ -123,9 +124,10 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
   if (!taken[rank.rank]) return std::nullopt;
 
   Team team{.device = devices[std::min(*taken[rank.rank], devices.size() - 1)],
+            .visible = devices, .machine = mine.machine, .sharing_cores = 0,
             .asked = workers_asked(cards),
             .idle_accelerators = accelerators_left(offers, taken)};
-  int size = 0, number = 0, sharing_cores = 0;
+  int size = 0, number = 0;
   std::map<std::string, int> first_on;
   std::set<std::string> gpus;
   for (int other = 0; other < rank.size; ++other) {
@@ -135,17 +137,37 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
     first_on.try_emplace(card.node, size++);
     gpus.insert(card.gpus[*taken[other]]);
     const bool overlaps = std::ranges::find_first_of(card.cores, mine.cores) != card.cores.end();
-    if (card.machine == mine.machine && overlaps) ++sharing_cores;
+    if (card.machine == mine.machine && overlaps) ++team.sharing_cores;
   }
   team.first_on_machine = first_on.at(mine.node);
   team.machines = static_cast<int>(first_on.size());
   team.nccl = size > 1 && std::ssize(gpus) == size && !gpus.contains("");
 
-  prepare_host(sharing_cores);
+  prepare_host(team.sharing_cores);
   open_device(team.device);
   team.workers =
-      connect_workers(store, number, size, {reachable_ip(cards, mine, store), team.nccl});
+      connect_workers(store, number, size, reachable_ip(cards, mine, store));
   return team;
+}
+
+std::vector<DeviceInfo> Team::form_pipelines(int stages) {
+  const std::vector<Value> uuids = workers->gather(device.uuid);
+  const int rank = workers->rank();
+  if (rank % stages != 0) return {};
+  std::vector<DeviceInfo> own;
+  std::vector<c10::Device> gpus;
+  for (int stage = 0; stage < stages; ++stage) {
+    const auto& uuid = uuids[rank + stage].as<std::string>();
+    own.push_back(*std::ranges::find(visible, uuid, &DeviceInfo::uuid));
+    gpus.push_back(own.back().device);
+  }
+  if (stages > 1) {
+    for (const DeviceInfo& one : own | std::views::reverse) open_device(one);
+    prepare_host(std::max(sharing_cores / stages, 1));
+  }
+  workers->keep_every(stages);
+  if (nccl && workers->size() > 1) workers->join_gpus(gpus);
+  return own;
 }
 
 }  // namespace quadriga

@@ -6,16 +6,19 @@
 
 namespace quadriga {
 
-// The workers of a run, as one of them sees it.
+// The workers of a run, as one of them sees it. Each starts with one device.
 struct Team {
   std::unique_ptr<Communicator> workers;
   DeviceInfo device;
-  int first_on_machine = 0;  // the worker that fetches this machine's files
+  std::vector<DeviceInfo> visible;  // those that it could have taken, its own included
+  std::string machine;              // equal for workers that share memory and devices
+  int first_on_machine = 0;         // the worker that fetches this machine's files
+  int sharing_cores = 1;            // workers, this one included
 
   // How many workers were asked for. The global batch follows this, not the number there are.
   int64_t asked = 1;
   int machines = 1;
-  bool nccl = false;
+  bool nccl = false;              // whether all have GPUs of their own
   int64_t idle_accelerators = 0;  // that some rank could have taken
 
   // Each opens the worker's device, and gives the process its share of the cores.
@@ -25,6 +28,10 @@ struct Team {
   // without a device.
   static std::optional<Team> join(const Rank& rank, const Store& store,
                                   const DeviceOptions& options);
+
+  // Once the layout is chosen. The first of every `stages` workers takes over the devices of the
+  // rest, who get none and have no further part in the run. Returns this worker's, opened.
+  std::vector<DeviceInfo> form_pipelines(int stages);
 };
 
 }  // namespace quadriga

@@ -6,7 +6,6 @@
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/nn/initial.h"
 
 namespace quadriga {
 namespace {
@@ -45,6 +44,10 @@ bool matches(const std::string& module, const std::string& target) {
 std::string last_part(const std::string& name) { return name.substr(name.rfind('.') + 1); }
 
 }  // namespace
+
+std::string without_adapter_prefix(const std::string& name) {
+  return name.substr(name.starts_with(kAdapterPrefix) ? kAdapterPrefix.size() : 0);
+}
 
 std::optional<Adapter> Adapter::of(const TaskInputs& inputs, const Architecture& architecture) {
   const TuningOptions& asked = inputs.tuning;
@@ -117,7 +120,7 @@ Names Adapter::choose_modules(const Model& model) const {
   return all;
 }
 
-void Adapter::attach(const Model& model, const Weights& weights, const std::string& peft_task,
+std::map<std::string, Initial> Adapter::attach(const Model& model, const Weights& weights, const std::string& peft_task,
                      const Names& head_modules) {
   config_["task_type"] = peft_task;
   Json& saved = config_["modules_to_save"];
@@ -138,63 +141,50 @@ void Adapter::attach(const Model& model, const Weights& weights, const std::stri
   if (is_new_ && (skips_encoder_ || std::ranges::count(targets, Json(kAllLinear)) > 0)) {
     config_["target_modules"] = chosen;
   }
+  std::map<std::string, Initial> fresh;
   for (const auto& block : model.blocks) {
     for (Linear* linear : block->linears()) {
       for (const auto& [name, outputs] : linear->modules()) {
         const bool adapted = is_new_ ? std::ranges::count(chosen, name) > 0
                                      : weights.shape(name + kDown).has_value();
-        if (adapted) linear->adapt(name, low_rank_);
+        if (!adapted) continue;
+        linear->adapt(name, low_rank_);
+        if (!is_new_) continue;
+        // As peft draws them, so that the adapter starts by adding nothing.
+        fresh[name + kDown] = Initial::uniform(1 / std::sqrt(linear->weight().shape()[1]));
+        fresh[name + kUp] = Initial::zeros();
       }
     }
   }
-}
-
-bool Adapter::is_new(const std::string& tensor) const {
-  return is_new_ && (tensor.ends_with(kDown) || tensor.ends_with(kUp));
-}
-
-// As peft draws them, so that the adapter starts by adding nothing.
-void Adapter::start(const Model& model, int64_t seed) const {
-  for (const Parameter* parameter : model.parameters()) {
-    const std::string& name = parameter->parts().front().name;
-    if (!is_new(name)) continue;
-    if (name.ends_with(kUp)) {
-      fill_zeros(*parameter);
-    } else {
-      fill_uniform(*parameter, seed, 1 / std::sqrt(parameter->shape()[1]));
-    }
-  }
+  return fresh;
 }
 
 std::string Adapter::description() const {
   return cat(low_rank_.rank, " with scale ", low_rank_.scale, " and dropout ", low_rank_.dropout);
 }
 
-// The base is read again, since the model may hold it in 16 bits.
-NamedTensors Adapter::merged(const Model& model, const Weights& weights) const {
-  std::map<std::string, at::Tensor> trained;
-  for (const auto& [name, tensor] : model.stored_tensors()) {
-    trained[name.starts_with(kAdapterPrefix) ? name.substr(kAdapterPrefix.size()) : name] = tensor;
-  }
-  NamedTensors all;
-  for (const Parameter* parameter : model.parameters()) {
-    if (parameter->role() != Parameter::Role::kBase) continue;
-    const bool is_exact = parameter->value().scalar_type() == at::kFloat;
-    const NamedTensors views = parameter->split(parameter->value());
-    for (size_t i = 0; i < views.size(); ++i) {
-      const Parameter::Part& part = parameter->parts()[i];
-      at::Tensor tensor = is_exact ? views[i].second : weights.read(part.name);
-      const std::string module = part.name.substr(0, part.name.rfind('.'));
-      if (part.name.ends_with(".weight") && trained.contains(module + kDown)) {
-        const at::Tensor change =
-            trained.at(module + kUp).cpu().mm(trained.at(module + kDown).cpu());
-        tensor = tensor.cpu().add(part.transposed ? change.t() : change, low_rank_.scale);
-      }
-      all.emplace_back(part.name, tensor);
+LazyTensors Adapter::merged(const LazyTensors& tensors, const std::map<std::string, Base>& base,
+                            const Weights& weights) const {
+  std::map<std::string, std::function<at::Tensor()>> values;
+  for (const LazyTensor& tensor : tensors) values[without_adapter_prefix(tensor.name)] = tensor.values;
+  LazyTensors all;
+  for (LazyTensor tensor : tensors) {
+    const std::string name = tensor.name = without_adapter_prefix(tensor.name);
+    if (name.ends_with(kDown) || name.ends_with(kUp)) continue;
+    if (tensor.type != at::kFloat) {  // the model holds this part of the base in 16 bits
+      tensor.type = at::kFloat;
+      tensor.values = [name, &weights] { return weights.read(name); };
     }
-  }
-  for (const auto& [name, tensor] : trained) {
-    if (!name.ends_with(kDown) && !name.ends_with(kUp)) all.emplace_back(name, tensor);
+    const std::string module = name.substr(0, name.rfind('.'));
+    if (base.contains(name) && name.ends_with(".weight") && values.contains(module + kDown)) {
+      tensor.values = [plain = tensor.values, up = values.at(module + kUp),
+                       down = values.at(module + kDown), transposed = base.at(name).transposed,
+                       scale = low_rank_.scale] {
+        const at::Tensor change = up().cpu().mm(down().cpu());
+        return plain().cpu().add(transposed ? change.t() : change, scale);
+      };
+    }
+    all.push_back(std::move(tensor));
   }
   return all;
 }

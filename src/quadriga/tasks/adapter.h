@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "quadriga/hub/config.h"
 #include "quadriga/hub/weights.h"
 #include "quadriga/nn/architecture.h"
+#include "quadriga/nn/initial.h"
 #include "quadriga/nn/model.h"
 #include "quadriga/tasks/inputs.h"
 
@@ -17,6 +19,8 @@ inline const std::string kAdapterWeightsFile = "adapter_model.safetensors";
 // An adapter's config.json. Under that name transformers would look for whole weights beside it.
 inline const std::string kAdaptedConfigFile = "quadriga_config.json";
 
+std::string without_adapter_prefix(const std::string& name);
+
 // A LoRA adapter, as peft stores it.
 class Adapter {
  public:
@@ -24,17 +28,18 @@ class Adapter {
   static std::optional<Adapter> of(const TaskInputs& inputs, const Architecture& architecture);
 
   // Adds its parameters to `model`, and makes all others base but those under `head_modules`.
-  void attach(const Model& model, const Weights& weights, const std::string& peft_task,
+  // Returns how those start that it has no values for.
+  std::map<std::string, Initial> attach(const Model& model, const Weights& weights, const std::string& peft_task,
               const std::vector<std::string>& head_modules);
-  bool is_new(const std::string& tensor) const;
-  // Once the model has its storage.
-  void start(const Model& model, int64_t seed) const;
 
   const Json& config() const { return config_; }
   // What decides the result.
   std::string description() const;
-  // The base's tensors as `weights` has them, with the adapter added in, and the head's.
-  NamedTensors merged(const Model& model, const Weights& weights) const;
+  // Of all the model's `tensors`, those of the `base` with the adapter added in, and the head's.
+  struct Base {
+    bool transposed = false;
+  };
+  LazyTensors merged(const LazyTensors& tensors, const std::map<std::string, Base>& base, const Weights& weights) const;
 
  private:
   Adapter(Json config, bool is_new);

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <c10/core/Device.h>
-#include <c10/core/ScalarType.h>
-
 #include <optional>
 #include <string>
 #include <vector>
@@ -91,9 +88,8 @@ struct TaskInputs {
   ModelFolders folders;
   bool by_epochs = true;  // the run's length follows from that of its data
   int64_t seed = 0;
-  c10::Device device = c10::kCPU;
-  c10::ScalarType product_type = c10::kFloat;  // as the user asked for it
   int threads = 1;
+  bool needs_weights = true;  // a plan does not
 };
 
 }  // namespace quadriga

@@ -33,14 +33,17 @@ ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& archite
       side_file_(std::move(side_file)),
       adapter_(Adapter::of(inputs, architecture)),
       merges_(inputs.tuning.merge_lora),
-      weights_(open(inputs.folders), architecture.prefix) {
+      weights_(open(inputs), architecture.prefix), seed_(inputs.seed) {
   std::vector<std::string> copies = architecture.other_words;
   for (std::string& name : copies) name += ".weight";
   weights_.tie(architecture.words + ".weight", copies);
 }
 
-TensorFiles ModelWeights::open(const ModelFolders& folders) {
-  TensorFiles files = TensorFiles::open_model(folders.model);
+TensorFiles ModelWeights::open(const TaskInputs& inputs) {
+  const ModelFolders& folders = inputs.folders;
+  const auto holds = [&](const std::string& name) { return fs::exists(folders.model / name); };
+  TensorFiles files;
+  if (inputs.needs_weights || find_weights(holds)) files = TensorFiles::open_model(folders.model);
   base_files_ = files.paths().size();
   if (!folders.adapter.empty()) {
     const fs::path older = folders.adapter / "adapter_model.bin";
@@ -89,39 +92,43 @@ void ModelWeights::freeze(const Model& model, const TaskInputs& inputs) const {
   }
 }
 
-void ModelWeights::load(const Model& model, const TaskInputs& inputs, const Head& head) {
-  if (adapter_) adapter_->attach(model, weights_, head.peft_task, head.modules);
+void ModelWeights::attach(const Model& model, const TaskInputs& inputs, const Head& head) {
+  fresh_ = head.fresh;
+  if (adapter_) fresh_.merge(adapter_->attach(model, weights_, head.peft_task, head.modules));
   freeze(model, inputs);
-  const bool overflows = inputs.product_type == c10::kHalf && model.overflows_fp16;
-  const auto stored_on = [&](c10::Device place) {
-    model.allocate(place, overflows ? c10::kFloat : inputs.product_type);
-    NamedTensors stored = model.tensors();
-    std::erase_if(stored, [&](const auto& named) {
-      return head.is_new(named.first) || (adapter_ && adapter_->is_new(named.first));
-    });
-    return stored;
-  };
-  weights_.check_fit(stored_on(c10::kMeta));  // a wrong config must not get to ask for memory
-  weights_.load(stored_on(inputs.device));
-  account(model, head);
+  Weights::Shapes stored;
+  for (const TensorName& tensor : model.tensors()) {
+    if (!fresh_.contains(tensor.name)) stored.emplace_back(tensor.name, tensor.stored_shape());
+  }
+  if (base_files_ > 0) {
+    weights_.claim(stored);
+    account(model, head);
+  }
   if (!adapter_) return;
-  adapter_->start(model, inputs.seed);
   for (Parameter* parameter : model.parameters()) {
-    if (parameter->role() != Role::kBase && !is_on_side(name_of(parameter))) {
+    if (parameter->role() == Role::kBase) {
+      for (const TensorName& part : parameter->parts()) base_[part.name] = {part.transposed};
+    } else if (!is_on_side(name_of(parameter))) {
       parameter->prefix_names(kAdapterPrefix);
     }
   }
 }
 
+void ModelWeights::start(const std::string& name, const at::Tensor& tensor) const {
+  const std::string plain = without_adapter_prefix(name);
+  if (fresh_.contains(plain)) return fresh_.at(plain).fill(tensor, plain, seed_);
+  weights_.load(plain, tensor);
+}
+
 void ModelWeights::account(const Model& model, const Head& head) const {
   std::vector<std::string> fresh;
-  for (const auto& [name, tensor] : model.tensors()) {
-    if (head.is_new(name)) fresh.push_back(name);
+  for (const TensorName& tensor : model.tensors()) {
+    if (head.fresh.contains(tensor.name)) fresh.push_back(tensor.name);
   }
   if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
   const std::vector<std::string> unused = weights_.unused();
   for (const std::string& name : unused) {
-    if (!name.starts_with(kAdapterPrefix) || head.is_new(name.substr(kAdapterPrefix.size())))
+    if (!name.starts_with(kAdapterPrefix) || head.fresh.contains(name.substr(kAdapterPrefix.size())))
       continue;
     throw UserError(cat("the adapter's tensor ", quote(name.substr(kAdapterPrefix.size())),
                         " has no place in this model"),
@@ -145,13 +152,14 @@ bool ModelWeights::is_on_side(const std::string& tensor) const {
   return !side_file_.name.empty() && tensor.starts_with(side_file_.prefix);
 }
 
-void ModelWeights::save(const Model& model, const fs::path& folder, bool is_export) const {
+void ModelWeights::save(const LazyTensors& weights, const fs::path& folder, bool is_export) const {
   const bool as_adapter = writes_adapter(is_export);
-  NamedTensors main;
-  NamedTensors side;
-  for (auto& named :
-       adapter_ && !as_adapter ? adapter_->merged(model, weights_) : model.stored_tensors()) {
-    (is_on_side(named.first) ? side : main).push_back(std::move(named));
+  LazyTensors main;
+  LazyTensors side;
+  for (const LazyTensor& tensor :
+       adapter_ && !as_adapter ? adapter_->merged(weights, base_, weights_) : weights) {
+    if (as_adapter && base_.contains(tensor.name)) continue;
+    (is_on_side(tensor.name) ? side : main).push_back(tensor);
   }
   save_safetensors(folder / (as_adapter ? kAdapterWeightsFile : kWeightsFile), main);
   if (!side.empty()) save_safetensors(folder / side_file_.name, side);

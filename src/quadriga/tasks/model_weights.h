@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <map>
 
 #include "quadriga/tasks/adapter.h"
 #include "quadriga/tasks/task.h"
@@ -18,7 +18,8 @@ class ModelWeights {
   struct Head {
     std::string peft_task;
     std::vector<std::string> modules;  // trained and stored whole beside an adapter
-    std::function<bool(const std::string& tensor)> is_new;
+    // For each of its tensors that is not to come from the checkpoint.
+    std::map<std::string, Initial> fresh;
   };
 
   ModelWeights(const TaskInputs& inputs, const Architecture& architecture, SideFile side_file = {});
@@ -29,20 +30,22 @@ class ModelWeights {
     return weights_.shape(tensor);
   }
 
-  // Gives `model` its adapter, its frozen parts and its storage, and fills all but the head's new
-  // tensors. Names what is new, and what the checkpoint holds that the model did not take.
-  void load(const Model& model, const TaskInputs& inputs, const Head& head);
+  // Gives `model` its adapter and its frozen parts, and checks that the checkpoint fits it. Names
+  // what is new, and what the checkpoint holds that the model does not take.
+  void attach(const Model& model, const TaskInputs& inputs, const Head& head);
+  // Of one of that model's tensors.
+  void start(const std::string& name, const at::Tensor& tensor) const;
 
   Identity identity() const;
   // Empty without an adapter.
   std::string base_fingerprint() const;
 
   bool writes_adapter(bool is_export) const { return adapter_ && !(is_export && merges_); }
-  void save(const Model& model, const fs::path& folder, bool is_export) const;
+  void save(const LazyTensors& weights, const fs::path& folder, bool is_export) const;
   std::vector<std::string> saved_files() const;
 
  private:
-  TensorFiles open(const ModelFolders& folders);
+  TensorFiles open(const TaskInputs& inputs);
   bool is_on_side(const std::string& tensor) const;
   void freeze(const Model& model, const TaskInputs& inputs) const;
   void account(const Model& model, const Head& head) const;
@@ -53,6 +56,9 @@ class ModelWeights {
   bool merges_;
   size_t base_files_ = 0;
   Weights weights_;
+  int64_t seed_;
+  std::map<std::string, Initial> fresh_;
+  std::map<std::string, Adapter::Base> base_;
 };
 
 }  // namespace quadriga

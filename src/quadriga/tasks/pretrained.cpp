@@ -30,7 +30,7 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
       tokenizer_(Tokenizer::load(inputs.folders.tokenizer)),
       weights_(inputs, architecture_, std::move(side_file)) {
   const ModelFolders& folders = inputs.folders;
-  check(folders);
+  check(inputs);
   for (const std::string& name : Tokenizer::file_names()) {
     const fs::path path = folders.tokenizer / name;
     if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
@@ -41,14 +41,15 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
   }
 }
 
-void Pretrained::check(const ModelFolders& folders) const {
+void Pretrained::check(const TaskInputs& inputs) const {
+  const ModelFolders& folders = inputs.folders;
   if (const int64_t format = remembered("format", kExportFormat); format > kExportFormat) {
     throw UserError(cat(config_.path().string(), ": the model has format ", format,
                         ", and this release reads up to ", kExportFormat),
                     "Upgrade Quadriga.");
   }
   const auto base = remembered<std::string>("base_weights", "");
-  if (!folders.adapter.empty() && !base.empty() && base != weights_.base_fingerprint()) {
+  if (inputs.needs_weights && !folders.adapter.empty() && !base.empty() && base != weights_.base_fingerprint()) {
     throw UserError(cat(folders.adapter.string(),
                         " was trained on other weights than those now in ", folders.model.string()),
                     cat("Name the right base in its ", kAdapterConfigFile,
@@ -82,7 +83,7 @@ void Pretrained::refuse_remembered(const std::string& key) const {
 Identity Pretrained::identity() const {
   Hasher tokenizer;
   for (const auto& [name, bytes] : tokenizer_files_) tokenizer.add(name).add(bytes);
-  Identity parts = weights_.identity();
+  Identity parts;
   parts["model config"] = Hasher().add(config_.json().dump()).hex();
   parts["tokenizer"] = tokenizer.hex();
   parts.insert(settings_.begin(), settings_.end());
@@ -101,8 +102,8 @@ void Pretrained::set_tokenizer_setting(const std::string& key, const Json& value
   bytes = settings.dump(2) + "\n";
 }
 
-void Pretrained::save(const Model& model, const fs::path& folder, bool is_export) const {
-  weights_.save(model, folder, is_export);
+void Pretrained::save(const LazyTensors& weights, const fs::path& folder, bool is_export) const {
+  weights_.save(weights, folder, is_export);
   for (const auto& [name, content] : added_files_) write_json(folder / name, content);
   for (const auto& [name, bytes] : tokenizer_files_) write_file(folder / name, bytes);
   Json config = config_.json();

@@ -38,6 +38,7 @@ class Pretrained {
   // A UserError if the model has no row for one of them. `place` names the text.
   void check_ids(const std::vector<int32_t>& ids, const std::string& place) const;
 
+  // But for that of the weights.
   Identity identity() const;
 
   // Changes to what is saved: entries of config.json, and of tokenizer_config.json, and whole
@@ -49,12 +50,12 @@ class Pretrained {
   void set_tokenizer_setting(const std::string& key, const Json& value);
   void add_file(const std::string& name, const Json& content) { added_files_[name] = content; }
 
-  void save(const Model& model, const fs::path& folder, bool is_export) const;
+  void save(const LazyTensors& weights, const fs::path& folder, bool is_export) const;
   std::vector<std::string> saved_files() const;
 
  private:
   [[noreturn]] void refuse_remembered(const std::string& key) const;
-  void check(const ModelFolders& folders) const;
+  void check(const TaskInputs& inputs) const;
 
   ModelConfig config_;
   Architecture architecture_;
@@ -74,11 +75,15 @@ class PretrainedTask : public Task {
 
   const Tokenizer& tokenizer() const { return pretrained_->tokenizer(); }
 
-  void save(const Model& model, const fs::path& folder) const final {
-    pretrained_->save(model, folder, false);
+  void start(const std::string& name, const at::Tensor& tensor) const final {
+    pretrained_->weights().start(name, tensor);
   }
-  void save_export(const Model& model, const fs::path& folder) const final {
-    pretrained_->save(model, folder, true);
+  Identity start_identity() const final { return pretrained_->weights().identity(); }
+  void save(const LazyTensors& weights, const fs::path& folder) const final {
+    pretrained_->save(weights, folder, false);
+  }
+  void save_export(const LazyTensors& weights, const fs::path& folder) const final {
+    pretrained_->save(weights, folder, true);
   }
   std::vector<std::string> saved_files() const final { return pretrained_->saved_files(); }
 

@@ -65,7 +65,7 @@ void TaskRegistry::declare(OptionSet& options) {
   }
 }
 
-ModelFolders TaskRegistry::fetch(const ModelOptions& options) const {
+ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) const {
   ModelFolders folders;
   std::string model = options.model_name_or_path;
   HubOptions hub = options.hub;
@@ -83,7 +83,7 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options) const {
   const bool own_tokenizer = options.tokenizer_name.empty() && folders.tokenizer.empty();
   Names files = own_tokenizer ? Tokenizer::file_names() : Names();
   for (const Entry& entry : entries_) append(files, entry.builder->extra_files());
-  folders.model = fetch_model(model, hub, files);
+  folders.model = fetch_model(model, hub, files, weights);
   if (own_tokenizer) folders.tokenizer = folders.model;
   if (!options.tokenizer_name.empty()) {
     hub.model_revision = HubOptions().model_revision;  // the model's means nothing elsewhere

@@ -19,7 +19,7 @@ class TaskRegistry {
   void declare(OptionSet& options);
 
   // Downloads what is not on disk yet.
-  ModelFolders fetch(const ModelOptions& options) const;
+  ModelFolders fetch(const ModelOptions& options, bool weights = true) const;
 
   // Through the task that --task names, or that the model was trained for, or the only one that
   // model and options leave. An option that the task does not take is a UserError.

@@ -193,6 +193,8 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
                                             : 1;
   Hasher hasher;
   std::vector<Example> taken;
+  ExampleList sample;
+  int64_t longest = 0;
   int64_t size = 0;
   bool ended = false;
   const Cursor first_pass = open_pass(recipe, counts || is_pipe);
@@ -201,6 +203,8 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
     ended = !example;
     if (!example) break;
     if (size++ < sampled) hasher.add(cat(example->hash, " ", training ? example->tokens : 0));
+    if (!held && (size <= kFewestSampled || example->tokens > longest)) sample.add(*example);
+    longest = std::max(longest, example->tokens);
     if (held || is_pipe) taken.push_back(std::move(*example));
   }
   if (size == 0) {
@@ -219,14 +223,13 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
         [taken = std::move(taken), rest = ended ? nullptr : first_pass] {
           return after(taken, rest);
         },
-        ExampleStream::Shape{std::nullopt, repeats, data.shuffle_buffer_size});
+        ExampleStream::Shape{std::nullopt, repeats, data.shuffle_buffer_size}, std::move(sample));
   } else {
     source = std::make_unique<ExampleStream>(
         [recipe, reports = !counts]() mutable {
           return open_pass(recipe, std::exchange(reports, false));
         },
-        ExampleStream::Shape{counts ? std::optional(size) : std::nullopt, true,
-                             data.shuffle_buffer_size});
+        ExampleStream::Shape{counts ? std::optional(size) : std::nullopt, true, data.shuffle_buffer_size}, std::move(sample));
   }
   if (training && !held) {
     hasher.add(cat(data.shuffle_buffer_size, " ", most.value_or(0)));

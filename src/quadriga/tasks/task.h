@@ -10,12 +10,16 @@
 #include "quadriga/base/files.h"
 #include "quadriga/base/json.h"
 #include "quadriga/data/example.h"
+#include "quadriga/hub/safetensors.h"
 #include "quadriga/nn/executor.h"
 #include "quadriga/nn/model.h"
 
 namespace quadriga {
 
 using Metrics = std::map<std::string, double>;
+
+// A hash or a value for each thing that decides a run's result, by a name that users would know.
+using Identity = std::map<std::string, std::string>;
 
 // Scores outputs as they come, in input order.
 class Scorer {
@@ -58,20 +62,22 @@ class Task {
   // Where the example is in the user's data, for a message.
   virtual std::string origin(const Example& example) const = 0;
 
-  // Writes the model so that transformers or peft loads it. Each of its stored tensors goes into a
-  // .safetensors file, under its own name.
-  virtual void save(const Model& model, const fs::path& folder) const = 0;
+  // Fills one of the model's tensors, in its stored shape, with the values that a run starts from.
+  virtual void start(const std::string& name, const at::Tensor& tensor) const = 0;
+  // Of those values. It reads them all.
+  virtual Identity start_identity() const { return {}; }
+
+  // Writes the model so that transformers or peft loads it. Each of `weights` that is not an
+  // adapter's base goes into a .safetensors file, under its own name.
+  virtual void save(const LazyTensors& weights, const fs::path& folder) const = 0;
   // The run's result, from which nothing resumes.
-  virtual void save_export(const Model& model, const fs::path& folder) const {
-    save(model, folder);
+  virtual void save_export(const LazyTensors& weights, const fs::path& folder) const {
+    save(weights, folder);
   }
   virtual std::vector<std::string> saved_files() const = 0;
 };
 
-// A hash or a value for each thing that decides a run's result, by a name that users would know.
-using Identity = std::map<std::string, std::string>;
-
-// A task with its model loaded and its data checked.
+// A task with its data checked, and its model, which has no storage yet.
 struct Job {
   std::unique_ptr<Task> task;
   Model model;

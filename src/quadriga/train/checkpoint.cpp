@@ -1,10 +1,11 @@
 #include "quadriga/train/checkpoint.h"
 
+#include "quadriga/parallel/shards.h"
 #include "quadriga/train/manifest.h"
 
 namespace quadriga {
 
-void save_training_state(const fs::path& folder, const NamedTensors& optimiser,
+void save_training_state(const fs::path& folder, const LazyTensors& optimiser,
                          const TrainerState& state) {
   save_safetensors(folder / kOptimiserFile, optimiser);
   write_json(folder / kStateFile, state.json());
@@ -19,7 +20,7 @@ TrainerState share_state(const fs::path& checkpoint, Communicator& workers) {
   return TrainerState::from(Json::parse(text.as<std::string>()));
 }
 
-void share_tensors(const fs::path& checkpoint, const NamedTensors& destinations,
+void share_tensors(const fs::path& checkpoint, const Portions& destinations,
                    Communicator& workers) {
   TensorFiles files;
   if (workers.is_first()) {
@@ -27,10 +28,9 @@ void share_tensors(const fs::path& checkpoint, const NamedTensors& destinations,
       if (name.ends_with(".safetensors")) files.add_file(checkpoint / name);
     }
   }
-  for (const auto& [name, tensor] : destinations) {
-    if (workers.is_first()) files.read_into(name, tensor);
-    workers.broadcast(tensor);
-  }
+  fill_from_first(destinations, workers, [&](const std::string& name, const at::Tensor& tensor) {
+    files.read_into(name, tensor);
+  });
 }
 
 }  // namespace quadriga

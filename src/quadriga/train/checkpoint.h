@@ -2,6 +2,7 @@
 
 #include "quadriga/device/communicator.h"
 #include "quadriga/hub/safetensors.h"
+#include "quadriga/kernels/portion.h"
 #include "quadriga/train/state.h"
 
 // What a checkpoint holds beside the model. None of it depends on the devices that wrote it.
@@ -10,7 +11,7 @@ namespace quadriga {
 inline const std::string kStateFile = "trainer_state.json";
 inline const std::string kOptimiserFile = "optimizer.safetensors";
 
-void save_training_state(const fs::path& folder, const NamedTensors& optimiser,
+void save_training_state(const fs::path& folder, const LazyTensors& optimiser,
                          const TrainerState& state);
 
 TrainerState load_state(const fs::path& checkpoint);
@@ -18,7 +19,7 @@ TrainerState load_state(const fs::path& checkpoint);
 // Only the first worker reads for these two, since the others may not see its disk.
 TrainerState share_state(const fs::path& checkpoint, Communicator& workers);
 // Fills each of `destinations` from the checkpoint's tensor of the same name.
-void share_tensors(const fs::path& checkpoint, const NamedTensors& destinations,
+void share_tensors(const fs::path& checkpoint, const Portions& destinations,
                    Communicator& workers);
 
 }  // namespace quadriga

@@ -12,7 +12,9 @@ struct Engine {
   Executor& executor;
   Communicator& workers;
   int64_t piece_tokens;
-  bool scales_loss = false;  // some worker computes in fp16
+  int64_t evaluation_tokens = piece_tokens;
+  bool scales_loss = false;  // some device computes in fp16
+  bool offloads = false;
 };
 
 }  // namespace quadriga

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kPiecesInRound = 4;
 
 std::vector<Example> read_round(const ExampleSource::Cursor& cursor, const Engine& engine) {
-  const int64_t wanted = engine.piece_tokens * engine.workers.size() * kPiecesInRound;
+  const int64_t wanted = engine.evaluation_tokens * engine.workers.size() * kPiecesInRound;
   std::vector<Example> round;
   // Stopping short of the limit leaves room to balance the pieces without adding one.
   for (int64_t tokens = 0; tokens <= wanted * 7 / 8;) {
@@ -46,12 +46,13 @@ Inference infer(const Engine& engine, std::span<const Example> examples) {
 
 // The output of each example of `round`. Adds each term of their loss to `sums`.
 Value::List run_round(const Engine& engine, std::span<const Example> round, Terms& sums) {
-  const auto cut = cut_step(round, engine.workers.size(), engine.piece_tokens);
+  const auto cut = cut_step(round, engine.workers.size(), engine.evaluation_tokens);
   Value::List mine;
   for (const Piece& piece : cut[engine.workers.rank()]) {
     const Inference result = infer(engine, examples_of(piece, round));
     mine.emplace_back(Value::Map{{"outputs", result.outputs}, {"loss", result.loss}});
   }
+  engine.executor.wait_for_other_workers();
 
   Value::List outputs(round.size());
   const std::vector<Value> all = engine.workers.gather(mine);

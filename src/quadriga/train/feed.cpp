@@ -3,10 +3,8 @@
 #include <ranges>
 
 #include "quadriga/base/error.h"
-#include "quadriga/base/log.h"
 #include "quadriga/base/random.h"
 #include "quadriga/base/signals.h"
-#include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
 
 namespace quadriga {
@@ -39,8 +37,6 @@ Step Feed::take() {
 bool Feed::cut_finer(Step& step) {
   if (step.largest_divisible == 0) return false;
   piece_tokens_ = std::max<int64_t>(step.largest_divisible / 2, 1);
-  log::info(cat("Step ", step.number + 1, " ran out of device memory, and is done again with ",
-                "--micro_batch_tokens ", piece_tokens_));
   cut(step);
   if (next_) cut(*next_);
   return true;

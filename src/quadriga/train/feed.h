@@ -28,6 +28,7 @@ class Feed {
 
   // Cuts `step`, and all later ones, into smaller pieces. False if each is already one example.
   bool cut_finer(Step& step);
+  int64_t piece_tokens() const { return piece_tokens_; }
 
  private:
   void cut(Step& step) const;

@@ -3,51 +3,61 @@
 #include <ATen/ops/stack.h>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
 #include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
 
 namespace quadriga {
 namespace {
 
-// The step's one wait for the device. Unlike devices may round a norm differently, so all take the
-// first worker's, and reach the same decision.
-Gradient agree(Communicator& workers, const at::Tensor& loss, const at::Tensor& norm,
-               double loss_scale) {
-  const at::Tensor mine = at::stack({loss, norm.to(loss.device())}).cpu().div(loss_scale);
+// The step's one wait for the device. All add up the same numbers, and reach the same decision.
+Gradient agree(Communicator& workers, const Executor::Outcome& outcome, double loss_scale) {
+  const at::Tensor mine = at::stack({outcome.loss, outcome.squared_norm}).cpu();
   const std::vector<Value> all =
       workers.gather(Value::Map{{"loss", mine[0].item<double>()},
-                                {"norm", mine[1].item<double>()},
+                                {"squares", mine[1].item<double>()},
                                 {"signal", int64_t{DeferredStops::pending()}}});
-  Gradient gradient{.norm = all.front().at("norm").as<double>(), .loss_scale = loss_scale};
+  Gradient gradient{.loss_scale = loss_scale};
+  double squares = 0;
   for (const Value& worker : all) {
-    gradient.loss += worker.at("loss").as<double>();
+    gradient.loss += worker.at("loss").as<double>() / loss_scale;
+    squares += worker.at("squares").as<double>();
     gradient.stop_signal =
         std::max(gradient.stop_signal, static_cast<int>(worker.at("signal").as<int64_t>()));
   }
+  gradient.norm = std::sqrt(squares) / loss_scale;
   return gradient;
+}
+
+// False if there is no way left.
+bool make_room(const Engine& engine, Feed& feed, Step& step) {
+  const bool is_finer = feed.cut_finer(step);
+  if (!is_finer && !engine.executor.start_recomputing()) return false;
+  log::info(cat("Step ", step.number + 1, " ran out of device memory, and is done again with ",
+                is_finer ? cat("--micro_batch_tokens ", feed.piece_tokens()) : "--gradient_checkpointing"));
+  return true;
 }
 
 }  // namespace
 
-Gradient compute_gradient(const Engine& engine, const Optimiser& optimiser, Feed& feed, Step& step,
+Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step,
                           double loss_scale, bool is_last) {
   while (true) {
     Terms counts = engine.task.counts(step.examples);
     for (auto& [term, count] : counts) count /= loss_scale;
-    at::Tensor loss;
+    Executor::Outcome outcome;
     try {
-      loss = engine.executor.compute_gradients(step.pieces, counts);
+      outcome = engine.executor.compute_gradients(step.pieces, counts);
     } catch (const PieceTooLarge& error) {
-      if (feed.cut_finer(step)) continue;
+      if (make_room(engine, feed, step)) continue;
       throw UserError(
           cat("step ", step.number + 1,
               " has an example that does not fit the device: ", first_line(error.what())),
           "Split long examples, or use a device with more memory.");
     }
-    const at::Tensor norm = optimiser.gradient_norm();
     if (!is_last) feed.prepare_next();
 
-    const Gradient gradient = agree(engine.workers, loss, norm, loss_scale);
+    const Gradient gradient = agree(engine.workers, outcome, loss_scale);
     const bool overflowed = std::isfinite(gradient.loss) && !gradient.is_finite();
     if (!overflowed || loss_scale == 1) return gradient;
     loss_scale /= 2;

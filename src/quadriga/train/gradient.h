@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "quadriga/optim/optimiser.h"
 #include "quadriga/train/feed.h"
 
 namespace quadriga {
@@ -19,8 +18,8 @@ struct Gradient {
 
 // Leaves the gradient of `step` in the parameters. A step depends on nothing that an attempt
 // changes, so one that overflows is done again at half of `loss_scale`, and one that runs out of
-// device memory in smaller pieces. Unless it `is_last`, `feed` prepares the next meanwhile.
-Gradient compute_gradient(const Engine& engine, const Optimiser& optimiser, Feed& feed, Step& step,
+// device memory in smaller pieces, or failing that with recomputation. Unless it `is_last`, `feed` prepares the next meanwhile.
+Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step,
                           double loss_scale, bool is_last);
 
 }  // namespace quadriga

@@ -43,6 +43,17 @@ void BatchOptions::declare(OptionSet& options) {
   options.add("data_seed", &data_seed, "Decides the data's order instead.").affects_result();
 }
 
+std::optional<int64_t> BatchOptions::total_steps(int64_t global_batch,
+                                                 std::optional<int64_t> examples) const {
+  if (max_steps > 0) return max_steps;
+  if (!examples) return std::nullopt;
+  return std::ceil(num_train_epochs * steps_for(*examples, global_batch));
+}
+
+double steps_for(int64_t examples, int64_t global_batch_size) {
+  return std::ceil(static_cast<double>(examples) / static_cast<double>(global_batch_size));
+}
+
 int64_t Cadence::interval(std::optional<int64_t> total_steps) const {
   if (steps >= 1) return static_cast<int64_t>(steps);
   if (total_steps)

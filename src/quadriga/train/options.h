@@ -24,7 +24,11 @@ struct BatchOptions {
   int64_t for_each_device() const {
     return per_device_train_batch_size * gradient_accumulation_steps;
   }
+  // Nothing if neither they nor the data say.
+  std::optional<int64_t> total_steps(int64_t global_batch, std::optional<int64_t> examples) const;
 };
+
+double steps_for(int64_t examples, int64_t global_batch_size);
 
 // When something recurs: never, every so many steps, or after each epoch.
 struct Cadence {

@@ -6,14 +6,12 @@
 #include "quadriga/base/options.h"
 #include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
-#include "quadriga/build.h"
 #include "quadriga/device/host.h"
-#include "quadriga/kernels/attention.h"
-#include "quadriga/kernels/cpu.h"
-#include "quadriga/parallel/data_parallel.h"
+#include "quadriga/parallel/shards.h"
 #include "quadriga/train/checkpoint.h"
 #include "quadriga/train/inputs.h"
-#include "quadriga/train/plan.h"
+#include "quadriga/train/placement.h"
+#include "quadriga/train/preparation.h"
 #include "quadriga/train/progress.h"
 #include "quadriga/train/trainer.h"
 
@@ -23,75 +21,69 @@ namespace {
 const std::string kResultsFile = "all_results.json";
 const std::string kPredictionsFile = "predictions.jsonl";
 
-// Workers that differ here would make different calls from now on.
-Identity settings_to_share(const RunOptions& options, const OptionSet& declared) {
-  Identity settings = declared.shared_values();
-  settings["release"] = build::kRelease;
-  const auto given = [](const SplitOptions& split) {
-    return split.file.empty() ? "unset" : "given";
-  };
-  settings["--train_file"] = given(options.data.train);
-  settings["--validation_file"] = given(options.data.validation);
-  settings["--test_file"] = given(options.data.test);
-  return settings;
-}
-
-Job prepare(const RunOptions& options, const OptionSet& declared, const Team& team) {
-  check_agreement(settings_to_share(options, declared), *team.workers);
-  const DataInputs files = open_data(options.data, *team.workers);  // before any download
-  const ModelFolders folders = fetch_for(team, options.tasks, options.model);
-  const BatchOptions& batch = options.trainer.batch;
-  Job job = options.tasks.build({options.model, options.data, options.head, options.tuning, files,
-                                 folders, batch.max_steps <= 0, batch.seed, team.device.device,
-                                 options.precision.type_on(team.device), cpu::threads()},
-                                declared);
-  check_agreement(job.identity, *team.workers);
-  job.inputs.insert(job.inputs.end(), {folders.model, folders.tokenizer});
-  if (!folders.adapter.empty()) job.inputs.push_back(folders.adapter);
-  for (const std::optional<Input>& file : {files.train, files.validation, files.test}) {
-    if (file && !file->is_pipe()) job.inputs.push_back(file->path());
-  }
-  return job;
-}
-
 class Run {
  public:
-  Run(const RunOptions& options, const OptionSet& declared, const Team& team)
+  Run(const RunOptions& options, const OptionSet& declared, Team& team)
       : options_(options),
         team_(team),
         workers_(*team.workers),
         output_dir_(options.output.output_dir),
-        job_(prepare(options, declared, team)),
-        plan_(make_plan(job_.model, team, options.precision, options.layout.micro_batch_tokens,
-                        job_.train ? &options.trainer.optimiser : nullptr)),
-        executor_(job_.model, team.device.device, workers_, plan_.product_type),
-        engine_{*job_.task, job_.model,         executor_,
-                workers_,   plan_.piece_tokens, plan_.scales_loss} {
-    vendor::allow_flash_attention(plan_.flash_attention);
-  }
+        job_(prepare_job(options, declared, team)) {}
 
   void go(const Identity& result_options) {
+    const Plan plan = settle(result_options);
+    std::vector<DeviceInfo> devices = team_.form_pipelines(plan.stages);
+    if (devices.empty()) return;
+    const Placement placement(job_, plan, std::move(devices), options_.precision, workers_);
+    work(placement.engine());
+    write_results(placement.memory_report());
+    if (folder_) folder_->finish(result_files());
+    // So that none reports success for a run whose results are not written.
+    workers_.wait_for_all();
+  }
+
+ private:
+  // A model that does not fit is refused before its weights are hashed, which takes a while.
+  Plan settle(const Identity& result_options) {
+    const int64_t batch = options_.global_batch_size(team_.asked);
+    AgreedPlan agreed = agree_on_plan(job_, options_, team_, batch);
     if (!output_dir_.empty() && workers_.is_first()) check_result_files();
-    if (job_.train) prepare_training(result_options);
+    if (job_.train || workers_.size() > 1) {
+      const Identity weights = job_.task->start_identity();
+      check_agreement(weights, workers_);
+      job_.identity.insert(weights.begin(), weights.end());
+    }
+    if (job_.train) {
+      std::vector<std::string> written = job_.task->saved_files();
+      written.push_back(kStateFile);
+      folder_.emplace(options_.output, identity(result_options), written, job_.inputs, workers_);
+      const int64_t resumed = folder_->global_batch_size();
+      if (resumed != batch) agreed = agree_on_plan(job_, options_, team_, resumed);
+    }
+    for (const std::string& line : agreed.description) log::info(line);
+    return agreed.plan;
+  }
+
+  void work(const Engine& engine) {
+    if (job_.train) {
+      trainer_.emplace(engine, options_.trainer, folder_->global_batch_size(), *job_.train,
+                       job_.validation.get());
+      trainer_->add(progress_);
+    }
     const DeferredStops stops;
     try {
-      if (job_.train) train();
+      if (job_.train) train(engine);
       if (job_.validation) {
         const bool done = trainer_ && trainer_->evaluation();
-        report("eval", done ? *trainer_->evaluation() : evaluate(engine_, *job_.validation));
+        report("eval", done ? *trainer_->evaluation() : evaluate(engine, *job_.validation));
       }
-      if (job_.test) predict();
+      if (job_.test) predict(engine);
     } catch (const Stopped&) {
       if (trainer_) trainer_->save_before_stopping(*folder_);
       throw;
     }
-    write_results();
-    if (folder_) folder_->finish(result_files());
-    workers_
-        .wait_for_all();  // so that none reports success for a run whose results are not written
   }
 
- private:
   std::vector<std::string> result_files() const {
     if (job_.test) return {kResultsFile, kPredictionsFile};
     return {kResultsFile};
@@ -116,14 +108,15 @@ class Run {
 
   RunIdentity identity(const Identity& result_options) const {
     const BatchOptions& batch = options_.trainer.batch;
-    RunIdentity run{job_.identity,
-                    batch.global_batch_size.value_or(batch.for_each_device() * team_.asked)};
+    RunIdentity run{job_.identity, options_.global_batch_size(team_.asked)};
     if (!batch.global_batch_size) run.device_batch_size = batch.for_each_device();
     run.parts.erase("test data");
     run.parts.insert(result_options.begin(), result_options.end());
     run.parts["--optim"] = options_.trainer.optimiser.rule();
     Hasher shapes;
-    for (const auto& [name, tensor] : job_.model.tensors()) shapes.add(cat(name, tensor.sizes()));
+    for (const TensorName& tensor : job_.model.tensors()) {
+ shapes.add(cat(tensor.name, at::IntArrayRef(tensor.stored_shape())));
+}
     run.parts["model's tensors"] = shapes.hex();
     // Evaluations matter to the result only where they choose the model.
     if (options_.trainer.best_metric().empty()) {
@@ -139,25 +132,18 @@ class Run {
     return run;
   }
 
-  void prepare_training(const Identity& result_options) {
-    std::vector<std::string> written = job_.task->saved_files();
-    written.push_back(kStateFile);
-    folder_.emplace(options_.output, identity(result_options), written, job_.inputs, workers_);
-    trainer_.emplace(engine_, options_.trainer, folder_->global_batch_size(), *job_.train,
-                     job_.validation.get());
-    trainer_->add(progress_);
-  }
-
-  void train() {
+  void train(const Engine& engine) {
     RunFolder& folder = *folder_;
     const TrainerState& state = trainer_->state();
     log::info(cat(state.max_steps ? counted(*state.max_steps, "step") : "Steps",
                   " of --global_batch_size ", folder.global_batch_size(),
                   ", which gives this run on any devices"));
     trainer_->train(folder);
-    folder.export_model([&](const fs::path& staging) {
-      job_.task->save_export(job_.model, staging);
-      write_json(staging / kStateFile, state.json());
+    lend_to_first(engine.executor.weights(Executor::Which::kAll), workers_, [&](const LazyTensors& weights) {
+      folder.export_model([&](const fs::path& staging) {
+        job_.task->save_export(weights, staging);
+        write_json(staging / kStateFile, state.json());
+      });
     });
     const auto each_second = [&](int64_t count) {
       return static_cast<double>(count) / state.train_runtime;
@@ -173,11 +159,11 @@ class Run {
                 {"train_tokens_per_second", each_second(state.num_input_tokens_seen)}};
   }
 
-  void predict() {
+  void predict(const Engine& engine) {
     std::optional<PendingFile> file;
     if (workers_.is_first()) file.emplace(output_dir_ / kPredictionsFile);
     report("predict",
-           evaluate(engine_, *job_.test, [&](const Example& example, const Value& output) {
+           evaluate(engine, *job_.test, [&](const Example& example, const Value& output) {
              if (file) file->write(job_.task->record(example, output).dump() + "\n");
            }));
     if (file) file->commit();
@@ -200,9 +186,9 @@ class Run {
   }
 
   // As in the Trainer, the results of other stages that are in the file stay.
-  void write_results() {
+  void write_results(const Json& device_memory) {
     int64_t memory = 0;
-    for (const Value& peak : workers_.gather(peak_host_memory())) memory += peak.as<int64_t>();
+    for (const Value& peak : workers_.gather(host_memory_use().peak)) memory += peak.as<int64_t>();
     if (output_dir_.empty() || !workers_.is_first()) return;
     Json all = earlier_results();
     std::erase_if(all.get_ref<Json::object_t&>(), [&](const auto& entry) {
@@ -211,18 +197,18 @@ class Run {
     });
     all.update(results_);
     all.update(job_.facts);
-    if (job_.train || !all.contains("train_runtime")) all["peak_memory_bytes"] = memory;
+    if (job_.train || !all.contains("train_runtime")) {
+ all["peak_memory_bytes"] = memory;
+ all["device_memory"] = device_memory;
+}
     write_json(output_dir_ / kResultsFile, all);
   }
 
   const RunOptions& options_;
-  const Team& team_;
+  Team& team_;
   Communicator& workers_;
   fs::path output_dir_;
   Job job_;
-  Plan plan_;
-  DataParallel executor_;
-  Engine engine_;
   std::optional<RunFolder> folder_;
   Progress progress_;
   std::optional<Trainer> trainer_;
@@ -231,13 +217,13 @@ class Run {
 
 }  // namespace
 
-void run(const RunOptions& options, const OptionSet& declared, const Team& team) {
+void run(const RunOptions& options, const OptionSet& declared, Team& team) {
   try {
     Run(options, declared, team).go(declared.result_values());
   } catch (const c10::OutOfMemoryError& error) {
     throw UserError(
-        cat("the model does not fit the device: ", first_line(error.what_without_backtrace())),
-        "Lower --micro_batch_tokens, or use a device with more memory or --devices cpu.");
+        cat("a device has less memory than the plan counted on: ", first_line(error.what_without_backtrace())),
+        "Give a lower --device_memory, so that the plan leaves more room, or --devices cpu.");
   }
 }
 

@@ -95,7 +95,8 @@ void RunOptions::declare(OptionSet& options) {
   options.group("Output");
   Option& folder =
       options.add("output_dir", &output.output_dir, "The folder for the results.").per_machine();
-  if (command != Command::kEvaluate) folder.required();
+  if (command != Command::kEvaluate && !only_plans) folder.required();
+  if (only_plans) options.add("json", &json, "Print the plan as JSON.");
   if (command == Command::kTrain) output.declare(options);
   options.add("disable_tqdm", &disable_tqdm, "Plain lines on a terminal too, and no progress bar.")
       .per_machine();
@@ -152,7 +153,7 @@ void RunOptions::settle() {
     throw UserError("--do_train is false, and there is nothing else to do",
                     "Give --do_train, or --do_eval or --do_predict with its file.");
   }
-  if (command != Command::kEvaluate && output.output_dir.empty()) {
+  if (command != Command::kEvaluate && !only_plans && output.output_dir.empty()) {
     throw UserError("--output_dir is empty", "Name a folder.");
   }
   if (do_train == false && !output.resume_from_checkpoint.empty()) {
@@ -165,6 +166,11 @@ void RunOptions::settle() {
                     "--output_dir, and its last checkpoint as --resume_from_checkpoint.");
   }
   if (do_train == true) trainer.check(!data.validation.file.empty());
+}
+
+int64_t RunOptions::global_batch_size(int64_t workers_asked) const {
+  const BatchOptions& batch = trainer.batch;
+  return batch.global_batch_size.value_or(batch.for_each_device() * (layout.model_parallel ? 1 : workers_asked));
 }
 
 }  // namespace quadriga

@@ -9,13 +9,14 @@
 
 namespace quadriga {
 
-enum class Command : uint8_t { kTrain, kEvaluate, kPredict };
+enum class Command : uint8_t { kTrain, kEvaluate, kPredict, kPlan };
 
 // Everything that a user can say to one command.
 struct RunOptions {
-  explicit RunOptions(Command given) : command(given) {}
+  explicit RunOptions(Command given) : command(given == Command::kPlan ? Command::kTrain : given), only_plans(given == Command::kPlan) {}
 
-  Command command;
+  Command command;  // a plan is that of a train command
+  bool only_plans;
   ModelOptions model;
   DataOptions data;
   std::string data_dir;
@@ -30,12 +31,16 @@ struct RunOptions {
   LaunchOptions launch;
   LayoutOptions layout;
   bool disable_tqdm = false;
+  bool json = false;
 
   void declare(OptionSet& options);
 
   // After parsing: drops the files of stages that are switched off, and refuses what cannot work as
   // far as the options alone can tell.
   void settle();
+
+  // As the options have it, on so many workers.
+  int64_t global_batch_size(int64_t workers_asked) const;
 };
 
 }  // namespace quadriga

@@ -9,6 +9,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
 #include "quadriga/optim/rules.h"
+#include "quadriga/parallel/shards.h"
 #include "quadriga/train/best_model.h"
 #include "quadriga/train/checkpoint.h"
 
@@ -17,20 +18,9 @@ namespace {
 
 constexpr int64_t kMostSkippedInARow = 5;
 
-double steps_for(int64_t examples, int64_t global_batch_size) {
-  return std::ceil(static_cast<double>(examples) / static_cast<double>(global_batch_size));
-}
-
-std::optional<int64_t> total_steps(const BatchOptions& options, int64_t global_batch_size,
-                                   std::optional<int64_t> examples) {
-  if (options.max_steps > 0) return options.max_steps;
-  if (!examples) return std::nullopt;
-  return std::ceil(options.num_train_epochs * steps_for(*examples, global_batch_size));
-}
-
-int64_t bytes_of(const NamedTensors& tensors) {
+int64_t bytes_of(const Portions& portions) {
   int64_t total = 0;
-  for (const auto& [name, tensor] : tensors) total += tensor.numel() * tensor.element_size();
+  for (const auto& [tensor, held] : portions) total += tensor.elements() * held.elements.element_size();
   return total;
 }
 
@@ -43,7 +33,7 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
       global_batch_size_(global_batch_size),
       train_(train),
       validation_(validation),
-      state_{.max_steps = total_steps(options_.batch, global_batch_size, train.size())},
+      state_{.max_steps = options_.batch.total_steps(global_batch_size, train.size())},
       schedule_(options_.schedule, state_.max_steps) {
   check_best_metric(options_.best_metric(), engine.task);
   if (!state_.max_steps) {
@@ -57,7 +47,7 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
                   ", at a constant rate after warm-up"));
   }
   engine.executor.prepare_training();
-  optimiser_ = make_optimiser(engine.model.parameters(), options_.optimiser);
+  optimiser_ = make_optimiser(engine.model.parameters(), options_.optimiser, engine.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
 }
 
 void Trainer::resume(RunFolder& folder) {
@@ -72,7 +62,7 @@ void Trainer::resume(RunFolder& folder) {
                         counted(*total, "step")),
                     "Raise --max_steps or --num_train_epochs, or name an earlier checkpoint.");
   }
-  share_tensors(checkpoint, engine_.model.stored_tensors(), engine_.workers);
+  share_tensors(checkpoint, stored_weights(), engine_.workers);
   share_tensors(checkpoint, optimiser_->state(), engine_.workers);
   if (options_.best.load_best_model_at_end) folder.secure_best(state_);
   log::info(cat("Resuming from ", checkpoint.string()));
@@ -80,7 +70,7 @@ void Trainer::resume(RunFolder& folder) {
 
 void Trainer::train(RunFolder& folder) {
   if (!folder.resume_from().empty()) resume(folder);
-  folder.check_space(bytes_of(engine_.model.stored_tensors()), bytes_of(optimiser_->state()),
+  folder.check_space(bytes_of(stored_weights()), bytes_of(optimiser_->state()),
                      saves_left());
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
@@ -143,9 +133,11 @@ Gradient Trainer::step(Feed& feed, RunFolder& folder) {
   Step step = take_step(feed, folder);
   const double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
   const Gradient gradient =
-      compute_gradient(engine_, *optimiser_, feed, step, scale, ends_at(step.number + 1, step.end));
+      compute_gradient(engine_, feed, step, scale, ends_at(step.number + 1, step.end));
   if (gradient.is_finite()) {
-    optimiser_->update(schedule_.rate(step.number), gradient.norm, gradient.loss_scale);
+    const Optimiser::Step update{schedule_.rate(step.number), gradient.norm, gradient.loss_scale};
+    engine_.executor.update([&](const auto& parameters) { optimiser_->update(parameters, update); },
+                            optimiser_->needs_whole_tensors());
     if (engine_.scales_loss) state_.loss_scale = gradient.loss_scale;
   }
 
@@ -235,9 +227,14 @@ const Evaluation& Trainer::evaluate_now() {
 }
 
 void Trainer::save(RunFolder& folder) {
-  folder.save_checkpoint(state_.global_step, state_.best_global_step, [&](const fs::path& staging) {
-    engine_.task.save(engine_.model, staging);
-    save_training_state(staging, optimiser_->state(), state_);
+  Portions all = stored_weights();
+  const int64_t weights = std::ssize(all);
+  std::ranges::move(optimiser_->state(), std::back_inserter(all));
+  lend_to_first(all, engine_.workers, [&](const LazyTensors& tensors) {
+    folder.save_checkpoint(state_.global_step, state_.best_global_step, [&](const fs::path& staging) {
+      engine_.task.save({tensors.begin(), tensors.begin() + weights}, staging);
+      save_training_state(staging, {tensors.begin() + weights, tensors.end()}, state_);
+    });
   });
   saved_step_ = state_.global_step;
 }
@@ -252,7 +249,7 @@ void Trainer::load_best(const RunFolder& folder) {
   if (best == state_.global_step) return;
   const fs::path checkpoint = folder.whole_checkpoint(best);
   log::info(cat("Taking the best model, from ", checkpoint.string()));
-  share_tensors(checkpoint, engine_.model.stored_tensors(), engine_.workers);
+  share_tensors(checkpoint, stored_weights(), engine_.workers);
   evaluation_.reset();
   saved_step_ = state_.global_step;  // these weights must never be saved as the last step's
 }

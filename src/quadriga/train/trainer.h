@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "quadriga/optim/optimiser.h"
 #include "quadriga/train/callback.h"
 #include "quadriga/train/evaluation.h"
 #include "quadriga/train/gradient.h"
@@ -32,6 +33,7 @@ class Trainer {
   const std::optional<Evaluation>& evaluation() const { return evaluation_; }
 
  private:
+  Portions stored_weights() const { return engine_.executor.weights(Executor::Which::kStored); }
   void resume(RunFolder& folder);
   bool ends_at(int64_t steps, const DataPosition& position) const;
   bool finished() const;

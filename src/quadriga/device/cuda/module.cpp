@@ -16,14 +16,19 @@ using Nccl = c10d::nccl2::ProcessGroupNCCL;
 namespace {
 
 c10::intrusive_ptr<c10d::Backend> connect_nccl(const quadriga::Store::Handle& store, int rank,
-                                               int size, std::chrono::milliseconds patience) {
+                                               int size, c10::Device gpu, std::chrono::milliseconds patience) {
   const auto options = Nccl::Options::create();
   options->timeout = patience;
   c10::intrusive_ptr<c10d::Backend> group = c10::make_intrusive<Nccl>(store, rank, size, options);
   // Newer releases do not connect at the first collective, and older ones may find memory full
   // then.
-  group->eagerConnectSingleDevice({c10::kCUDA, c10::cuda::current_device()});
+  group->eagerConnectSingleDevice(gpu);
   return group;
+}
+
+quadriga::MemoryUse memory_use(c10::DeviceIndex index) {
+  const auto all = c10::cuda::CUDACachingAllocator::getDeviceStats(index).allocated_bytes[0];
+  return {all.current, all.peak};
 }
 
 void forbid_host_waits(bool forbidden) {
@@ -34,4 +39,4 @@ void forbid_host_waits(bool forbidden) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const quadriga::cuda::Module quadriga_cuda{
-    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, forbid_host_waits};
+    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, memory_use, forbid_host_waits};

@@ -61,7 +61,7 @@ class Setup {
     const int64_t longest = longest_sequence();
     for (const RowFile& file : files_)
       file.add_to(job, ItemEncoder{model_, labels, longest, file.stage()});
-    job.model = load_model(*labels);
+    job.model = make_model(*labels);
 
     remembered_.update(
         {{"task", kName},
@@ -134,7 +134,7 @@ class Setup {
         "Choose a length in that range.");
   }
 
-  Model load_model(const Labels& labels) const {
+  Model make_model(const Labels& labels) const {
     const Architecture& architecture = model_->architecture();
     Model model = make_transformer(architecture);
     model.blocks.push_back(
@@ -152,15 +152,13 @@ class Setup {
       return (new_head_ && name.starts_with(spec_.output + ".")) ||
              (new_hidden && name.starts_with(spec_.hidden + "."));
     };
-    std::vector<const Parameter*> fresh;
+    std::map<std::string, Initial> fresh;
     for (const auto& parameter : model.blocks.back()->parameters()) {
-      if (is_new(parameter->parts().front().name)) fresh.push_back(parameter.get());
+      const std::string& name = parameter->parts().front().name;
+      if (!is_new(name)) continue;
+      fresh[name] = Initial::normal(parameter->shape().size() == 1 ? 0 : architecture.initial_deviation);
     }
-    model_->weights().load(model, inputs_, {"SEQ_CLS", modules, is_new});
-    for (const Parameter* parameter : fresh) {
-      fill_normal(*parameter, inputs_.seed,
-                  parameter->shape().size() == 1 ? 0 : architecture.initial_deviation);
-    }
+    model_->weights().attach(model, inputs_, {"SEQ_CLS", modules, fresh});
     return model;
   }
 

@@ -103,8 +103,7 @@ ExampleMaker Setup::maker(bool generates_by_default) {
 }
 
 Job Setup::finish(const std::string& peft_task, const Json& remembered, TextMetrics metrics) && {
-  pretrained_->weights().load(job_.model, inputs_,
-                              {peft_task, {}, [](const std::string&) { return false; }});
+  pretrained_->weights().attach(job_.model, inputs_, {peft_task});
   pretrained_->remember(remembered, pretrained_->architecture().language_class);
   pretrained_->add_file(kGenerationFile, stored_);
   job_.identity.merge(pretrained_->identity());

@@ -37,7 +37,7 @@ class Setup {
   // With the settings for generation, if any stage generates.
   ExampleMaker maker(bool generates_by_default);
 
-  // Loads the model. `remembered` is how its input is prepared, and part of the run's identity.
+  // `remembered` is how the model's input is prepared, and part of the run's identity.
   Job finish(const std::string& peft_task, const Json& remembered, TextMetrics metrics) &&;
 
  private:

@@ -58,7 +58,7 @@ class Setup {
     job.train = examples(train_);
     job.validation = examples(validation_);
     job.test = examples(test_);
-    job.model = load_model(labels);
+    job.model = make_model(labels);
     job.task = std::move(task);
     return job;
   }
@@ -159,7 +159,7 @@ class Setup {
     return detect_scheme(training() ? split.file() : inputs_.model.model_name_or_path, voters);
   }
 
-  Model load_model(const Labels& labels) {
+  Model make_model(const Labels& labels) {
     Model model = make_transformer(spec_);
     auto head =
         std::make_unique<Head>(spec_, labels.size(), crf_, inputs_.head.label_smoothing_factor);
@@ -171,12 +171,8 @@ class Setup {
       throw UserError(cat(inputs_.model.model_name_or_path, " has no ", kCrfFile),
                       "Put the file back beside its weights, or do without a CRF: --no_crf.");
     }
-    const auto is_new = [&](const std::string& name) {
-      return Head::is_crf_weight(name) ? new_crf : new_head_ && Head::is_classifier_weight(name);
-    };
-    pretrained_.weights().load(model, inputs_, {"TOKEN_CLS", {"classifier", "crf"}, is_new});
-    if (new_head_) added.start_classifier(inputs_.seed);
-    if (new_crf) added.start_crf(inputs_.seed);
+    pretrained_.weights().attach(model, inputs_,
+                                 {"TOKEN_CLS", {"classifier", "crf"}, added.fresh(new_head_, new_crf)});
     return model;
   }
 

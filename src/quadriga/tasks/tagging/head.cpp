@@ -2,8 +2,6 @@
 
 #include <ATen/ops/cross_entropy_loss.h>
 
-#include "quadriga/nn/initial.h"
-
 namespace quadriga::tagging {
 
 Head::Head(const Architecture& encoder, int64_t labels, bool crf, double label_smoothing)
@@ -45,16 +43,21 @@ Cost Head::cost(const PieceShape& shape) const {
   return {shape.tokens * (sizes[1] + 2 * sizes[0]), shape.tokens * sizes[0] * sizes[1]};
 }
 
-void Head::start_classifier(int64_t seed) const {
-  fill_normal(classifier_.weight(), seed, initial_deviation_);
-  fill_zeros(*classifier_.bias());
-}
-
-void Head::start_crf(int64_t seed) const {
-  if (!crf_) return;
-  for (const Parameter* scores : {&crf_->start, &crf_->transitions, &crf_->end}) {
-    fill_uniform(*scores, seed, 0.1);
+std::map<std::string, Initial> Head::fresh(bool classifier, bool crf) const {
+  std::map<std::string, Initial> all;
+  const auto add = [&](const Parameter& parameter, const Initial& initial) {
+    all[parameter.parts().front().name] = initial;
+  };
+  if (classifier) {
+    add(classifier_.weight(), Initial::normal(initial_deviation_));
+    add(*classifier_.bias(), Initial::zeros());
   }
+  if (crf && crf_) {
+    for (const Parameter* scores : {&crf_->start, &crf_->transitions, &crf_->end}) {
+      add(*scores, Initial::uniform(0.1));
+    }
+  }
+  return all;
 }
 
 }  // namespace quadriga::tagging

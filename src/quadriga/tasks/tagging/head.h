@@ -4,6 +4,7 @@
 
 #include "quadriga/kernels/crf.h"
 #include "quadriga/nn/architecture.h"
+#include "quadriga/nn/initial.h"
 
 namespace quadriga::tagging {
 
@@ -23,13 +24,7 @@ class Head final : public Block {
   Cost cost(const PieceShape& shape) const override;
 
   // Fresh values, as transformers and pytorch-crf draw them.
-  void start_classifier(int64_t seed) const;
-  void start_crf(int64_t seed) const;
-
-  static bool is_classifier_weight(const std::string& name) {
-    return name.starts_with("classifier.");
-  }
-  static bool is_crf_weight(const std::string& name) { return name.starts_with("crf."); }
+  std::map<std::string, Initial> fresh(bool classifier, bool crf) const;
 
  private:
   at::Tensor loss(const at::Tensor& logits, const Value& gold) const;

@@ -1,6 +1,7 @@
 #include "quadriga/tasks/tagging/split.h"
 
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "quadriga/base/error.h"
@@ -156,6 +157,10 @@ std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, i
   // A file is opened again for each pass. A pipe goes on from what was taken, which is all that a
   // short one holds.
   const bool repeats = !input_.is_pipe() || (use_.repeatedly && is_short);
+  ExampleList sample;
+  for (const Sentence& sentence : known_ | std::views::take(kFewestSampled)) {
+    for (EncodedSentence& part : encoder.encode(sentence)) sample.add(example_of(std::move(part)));
+  }
   if (!input_.is_pipe()) known_.clear();
   const ExampleStream::Shape shape{size_, repeats, use_.buffer_size};
   auto open = [encoder, split = std::move(*this),
@@ -166,7 +171,7 @@ std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, i
                       split.most_sentences(),
                       std::exchange(reports, false)};
   };
-  return std::make_unique<ExampleStream>(std::move(open), shape);
+  return std::make_unique<ExampleStream>(std::move(open), shape, std::move(sample));
 }
 
 }  // namespace quadriga::tagging

@@ -1,0 +1,145 @@
+#include "quadriga/parallel/units.h"
+
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+#include <utility>
+
+#include "quadriga/kernels/adamw.h"
+
+namespace quadriga {
+namespace {
+
+using Role = Parameter::Role;
+
+bool contains(const std::vector<Unit*>& units, const Unit& unit) {
+  return std::ranges::find(units, &unit) != units.end();
+}
+
+}  // namespace
+
+Units::Units(const Model& model, const Layout& layout, const std::vector<PipelineStage>& stages,
+             Communicator& workers)
+    : model_(model),
+      sharding_(layout.sharding),
+      workers_(workers),
+      used_by_(model.blocks.size()),
+      first_used_by_(model.blocks.size()) {
+  std::map<const Parameter*, std::vector<size_t>> users;
+  for (size_t block = 0; block < model.blocks.size(); ++block) {
+    for (const auto& parameter : model.blocks[block]->parameters()) {
+      users[parameter.get()].push_back(block);
+    }
+  }
+  // By their blocks, whether they are trained, and their type.
+  std::map<std::tuple<std::vector<size_t>, bool, c10::ScalarType>, std::vector<Parameter*>> groups;
+  for (Parameter* parameter : model.parameters()) {
+    const bool trained = parameter->role() == Role::kTrained;
+    groups[{users[parameter], trained, layout.storage_type(*parameter)}].push_back(parameter);
+  }
+  for (const auto& [kind, parameters] : groups) {
+    const auto& [blocks, trained, type] = kind;
+    const PipelineStage& stage = stages.at(layout.stage_of(blocks.front()));
+    Unit& unit =
+        all_.emplace_back(parameters, at::device(stage.device).dtype(type), sharding_, workers);
+    for (Parameter* parameter : parameters) {
+      parameter->set_operand_type(stage.product_type);
+      unit_of_[parameter] = &unit;
+    }
+    for (const size_t block : blocks) used_by_[block].push_back(&unit);
+    if (!trained) continue;
+    trained_.push_back(&unit);
+    first_used_by_[blocks.front()].push_back(&unit);
+  }
+}
+
+Portions Units::weights(Executor::Which which) {
+  Portions all;
+  for (const Parameter* parameter : model_.parameters()) {
+    if (which == Executor::Which::kStored && parameter->role() == Role::kBase) continue;
+    Unit& unit = *unit_of_.at(parameter);
+    unit.await_weights();
+    std::ranges::move(parameter->split(unit.weights_of(*parameter)), std::back_inserter(all));
+  }
+  return all;
+}
+
+void Units::prepare_training() {
+  for (Unit* unit : trained_) unit->prepare_training();
+}
+
+void Units::enter(size_t block, size_t next, bool writes_gradients) {
+  if (sharding_ == Sharding::kWeights) {
+    for (Unit& unit : all_) {
+      if (!contains(used_by_[block], unit) && !contains(used_by_[next], unit)) unit.drop_weights();
+    }
+    for (Unit* unit : used_by_[block]) unit->fetch_weights();
+    for (Unit* unit : used_by_[next]) unit->fetch_weights();
+  }
+  for (Unit* unit : used_by_[block]) {
+    if (writes_gradients && unit->is_trained()) unit->open_gradients();
+    unit->await_weights();
+  }
+}
+
+void Units::drop_weights() {
+  for (Unit& unit : all_) unit.drop_weights();
+}
+
+void Units::begin_step() {
+  for (Unit* unit : trained_) unit->begin_step();
+}
+
+void Units::sum_after(size_t block, bool is_last_round) {
+  if (first_used_by_[block].empty() || (!is_last_round && sharding_ < Sharding::kGradients)) return;
+  // A sharded sum holds memory of its own, so only one block's is under way at a time.
+  if (sharding_ != Sharding::kNothing) finish_sums();
+  for (Unit* unit : first_used_by_[block]) {
+    unit->start_sum();
+    summing_.push_back(unit);
+  }
+}
+
+void Units::finish_sums() {
+  for (Unit* unit : std::exchange(summing_, {})) unit->finish_sum();
+}
+
+bool Units::end_step(bool failed) {
+  drop_weights();
+  std::vector<double> votes;
+  for (const Unit* unit : trained_) votes.insert(votes.end(), unit->used().begin(), unit->used().end());
+  votes.push_back(failed ? 1 : 0);
+  const at::Tensor totals = at::tensor(votes);
+  workers_.start_sum(totals)();
+
+  const double* total = totals.const_data_ptr<double>();
+  for (const Unit* unit : trained_) {
+    for (Parameter* parameter : unit->parameters()) {
+      if (*total++ > 0) parameter->begin_gradient();
+    }
+  }
+  return *total > 0;
+}
+
+at::Tensor Units::squared_norm(c10::Device device) const {
+  std::map<std::string, std::vector<at::Tensor>> by_device;
+  for (const Unit* unit : trained_) {
+    by_device[unit->own_gradients().device().str()].push_back(unit->own_gradients());
+  }
+  at::Tensor total = at::zeros({}, at::device(device).dtype(at::kDouble));
+  for (const auto& [name, shards] : by_device) total.add_(sum_of_squares(shards).to(device));
+  return total;
+}
+
+void Units::update(const Executor::Update& update, bool needs_whole) {
+  std::vector<Parameter*> parameters;
+  for (Unit* unit : trained_) {
+    if (needs_whole) unit->update_whole([&] { update(unit->parameters()); });
+    parameters.insert(parameters.end(), unit->parameters().begin(), unit->parameters().end());
+  }
+  if (needs_whole) return;
+  update(parameters);
+  for (Unit* unit : trained_) unit->spread_weights();
+}
+
+}  // namespace quadriga

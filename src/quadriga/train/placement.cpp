@@ -1,0 +1,62 @@
+#include "quadriga/train/placement.h"
+
+#include "quadriga/device/host.h"
+#include "quadriga/kernels/attention.h"
+
+namespace quadriga {
+namespace {
+
+std::vector<PipelineStage> stages_on(const std::vector<DeviceInfo>& devices, const Model& model,
+                                     const PrecisionOptions& precision) {
+  std::vector<PipelineStage> stages;
+  stages.reserve(devices.size());
+  for (const DeviceInfo& device : devices) {
+    stages.push_back({device.device, product_type(model, device, precision)});
+  }
+  return stages;
+}
+
+}  // namespace
+
+Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
+                     const PrecisionOptions& precision, Communicator& workers)
+    : plan_(std::move(plan)),
+      devices_(std::move(devices)),
+      executor_(job.model, plan_.layout, stages_on(devices_, job.model, precision), workers),
+      engine_{.task = *job.task,
+              .model = job.model,
+              .executor = executor_,
+              .workers = workers,
+              .piece_tokens = plan_.piece_tokens,
+              .evaluation_tokens = plan_.evaluation_tokens,
+              .offloads = plan_.layout.offloads} {
+  vendor::allow_flash_attention(precision.uses_flash_attention_on(devices_));
+  const bool in_fp16 = std::ranges::any_of(devices_, [&](const DeviceInfo& device) {
+    return product_type(job.model, device, precision) == c10::kHalf;
+  });
+  for (const Value& worker : workers.gather(in_fp16)) engine_.scales_loss |= worker.as<bool>();
+
+  for (const Portion& portion : executor_.weights(Executor::Which::kAll)) {
+    if (portion.held.elements.numel() == 0) continue;
+    portion.fill([&](const at::Tensor& whole) { job.task->start(portion.tensor.name, whole); });
+  }
+}
+
+Json Placement::memory_report() const {
+  Json mine = Json::array();
+  for (const Budget& budget : plan_.budgets) {
+    if (budget.worker != engine_.workers.rank()) continue;
+    const MemoryUse use = memory_use(budget.stages.empty() ? host_device() : devices_[budget.stages.front()]);
+    mine.push_back({{"device", budget.device},
+                    {"planned_bytes", budget.as_measured()},
+                    {"peak_bytes", use.peak},
+                    {"resting_bytes", use.now}});
+  }
+  Json all = Json::array();
+  for (const Value& worker : engine_.workers.gather(mine.dump())) {
+    for (const Json& device : Json::parse(worker.as<std::string>())) all.push_back(device);
+  }
+  return all;
+}
+
+}  // namespace quadriga

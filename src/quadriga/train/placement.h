@@ -1,0 +1,28 @@
+#pragma once
+
+#include "quadriga/parallel/block_executor.h"
+#include "quadriga/train/engine.h"
+#include "quadriga/train/plan/plan.h"
+#include "quadriga/train/plan/hardware.h"
+
+namespace quadriga {
+
+// A job's model on this worker's `devices` as the plan has it, with the weights that it starts from.
+class Placement {
+ public:
+  Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices, const PrecisionOptions& precision,
+            Communicator& workers);
+
+  const Engine& engine() const { return engine_; }
+
+  // For each device of each worker, what was planned and what it has held. All workers call it, between steps.
+  Json memory_report() const;
+
+ private:
+  Plan plan_;
+  std::vector<DeviceInfo> devices_;
+  BlockExecutor executor_;
+  Engine engine_;
+};
+
+}  // namespace quadriga

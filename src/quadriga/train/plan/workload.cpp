@@ -1,0 +1,188 @@
+#include "quadriga/train/plan/workload.h"
+
+#include <algorithm>
+#include <set>
+
+#include "quadriga/data/packing.h"
+#include "quadriga/data/pieces.h"
+#include "quadriga/data/steps.h"
+
+namespace quadriga {
+namespace {
+
+// These three bound the time that planning takes.
+constexpr int64_t kMostExamples = 50'000;
+constexpr int64_t kMostCollatedTokens = 200'000;
+constexpr size_t kMostEvaluated = 4096;
+
+Example longest_of(const ExampleSource& source) {
+  Example longest;
+  const ExampleSource::Cursor cursor = source.open(std::nullopt);
+  while (std::optional<Example> example = cursor()) {
+    if (example->tokens >= longest.tokens) longest = std::move(*example);
+  }
+  return longest;
+}
+
+// Pieces that are in flight together.
+struct Window {
+  const std::vector<Example>* step;
+  std::vector<Piece> pieces;
+  double tokens = 0;
+  double grid = 0;  // attention's weights, if each sequence were as long as its piece's longest
+};
+
+void add_windows(const std::vector<Example>& step, const std::vector<Piece>& share, size_t length,
+                 std::vector<Window>& windows) {
+  const auto count = static_cast<int64_t>(std::min(length, share.size()));
+  for (auto first = share.begin(); count > 0 && share.end() - first >= count; ++first) {
+    Window& window = windows.emplace_back(Window{&step, {first, first + count}});
+    for (const Piece& piece : window.pieces) {
+      double longest = 0;
+      for (const size_t member : piece) {
+        window.tokens += static_cast<double>(step[member].tokens);
+        longest = std::max(longest, static_cast<double>(step[member].tokens));
+      }
+      window.grid += static_cast<double>(piece.size()) * longest * longest;
+    }
+  }
+}
+
+// The `count` with the most tokens, those with the largest grids, and those high in both.
+std::set<size_t> short_list(const std::vector<Window>& windows, size_t count) {
+  const double most_tokens = std::ranges::max(windows, {}, &Window::tokens).tokens + 1;
+  const double largest_grid = std::ranges::max(windows, {}, &Window::grid).grid + 1;
+  std::set<size_t> chosen;
+  for (const double weight : {0.001, 0.3, 0.999}) {
+    std::vector<std::pair<double, size_t>> ranked;
+    for (const Window& window : windows) {
+      const double score =
+          (1 - weight) * window.tokens / most_tokens + weight * window.grid / largest_grid;
+      ranked.emplace_back(-score, ranked.size());
+    }
+    std::ranges::sort(ranked);
+    ranked.resize(std::min(count, ranked.size()));
+    for (const auto& [score, index] : ranked) chosen.insert(index);
+  }
+  return chosen;
+}
+
+// Memory grows with each of these: the size of every tensor in a piece, and of every packing's
+// grid. They tell a source from a target, which an example's count of tokens does not.
+using Sizes = std::map<std::string, double>;
+
+void add_sizes(const Value& value, const std::string& path, Sizes& sizes) {
+  if (value.is<at::Tensor>()) {
+    sizes[path] += static_cast<double>(value.as<at::Tensor>().numel());
+  } else if (value.contains("offsets") && value.contains("longest")) {
+    const Packing packing = Packing::from(value);
+    sizes[path] += static_cast<double>(packing.sequences() * packing.longest * packing.longest);
+  } else if (value.is<Value::Map>()) {
+    for (const auto& [key, item] : value.as<Value::Map>()) add_sizes(item, path + key, sizes);
+  }
+}
+
+// Those that are largest in one size, or in all together. Of equals, the larger in all counts.
+std::set<size_t> extremes(const std::vector<Sizes>& all) {
+  Sizes largest;
+  for (const Sizes& sizes : all) {
+    for (const auto& [name, size] : sizes) largest[name] = std::max({largest[name], size, 1.0});
+  }
+  std::map<std::string, std::tuple<double, double, size_t>> best;
+  for (size_t index = 0; index < all.size(); ++index) {
+    double together = 0;
+    for (const auto& [name, size] : all[index]) together += size / largest[name];
+    best[""] = std::max(best[""], {together, together, index});
+    for (const auto& [name, size] : all[index]) best[name] = std::max(best[name], {size, together, index});
+  }
+  std::set<size_t> chosen;
+  for (const auto& [name, entry] : best) chosen.insert(std::get<2>(entry));
+  return chosen;
+}
+
+}  // namespace
+
+Workload::Workload(const Job& job, const BatchOptions& batch, int64_t global_batch_size)
+    : task_(*job.task) {
+  for (const ExampleSource* source : {job.validation.get(), job.test.get()}) {
+    if (source == nullptr) continue;
+    const ExampleSource::Cursor cursor = source->sample().open(std::nullopt);
+    std::vector<Example> first;
+    for (std::optional<Example> one; first.size() < kMostEvaluated && (one = cursor());) {
+      first.push_back(std::move(*one));
+    }
+    if (first.size() == kMostEvaluated) first.push_back(longest_of(source->sample()));
+    if (first.empty()) continue;
+    std::iter_swap(first.begin(), std::ranges::max_element(first, {}, &Example::tokens));
+    const auto weight = [](const std::vector<Example>& all) {
+      return all.empty() ? 0 : total_tokens(all) * all.front().tokens;
+    };
+    if (weight(first) >= weight(to_evaluate_)) to_evaluate_ = std::move(first);
+  }
+  if (!job.train) return;
+
+  const ExampleSource& sample = job.train->sample();
+  const int64_t steps = batch.total_steps(global_batch_size, job.train->size()).value_or(INT64_MAX);
+  StepReader reader(sample, global_batch_size, batch.data_seed.value_or(batch.seed));
+  while (std::ssize(steps_) < steps && examples_ < kMostExamples) {
+    const std::vector<Example>& step = steps_.emplace_back(reader.next());
+    tokens_ += static_cast<double>(total_tokens(step));
+    examples_ += static_cast<double>(step.size());
+  }
+  tokens_ /= static_cast<double>(steps_.size());
+  examples_ /= static_cast<double>(steps_.size());
+  if (&sample == job.train.get() && std::ssize(steps_) == steps) return;
+  steps_.push_back(std::ranges::max(steps_, {}, total_tokens));
+  steps_.back().front() = longest_of(sample);
+}
+
+Workload::Heaviest Workload::heaviest(int workers, int64_t piece_tokens, size_t in_flight) const {
+  Heaviest result;
+  std::vector<Window> windows;
+  for (const std::vector<Example>& step : steps_) {
+    for (const std::vector<Piece>& share : cut_step(step, workers, piece_tokens)) {
+      // A pipeline takes a while to reach its steady state.
+      add_windows(step, share, in_flight == 1 ? 1 : 2 * in_flight, windows);
+      int64_t share_tokens = 0;
+      for (const Piece& piece : share) {
+        int64_t tokens = 0;
+        for (const size_t member : piece) tokens += step[member].tokens;
+        result.piece_tokens = std::max(result.piece_tokens, tokens);
+        share_tokens += tokens;
+      }
+      result.share_tokens = std::max(result.share_tokens, share_tokens);
+    }
+  }
+  if (windows.empty()) return result;
+
+  const int64_t each = result.piece_tokens * std::ssize(windows.front().pieces) + 1;
+  std::vector<Trial> trials;
+  std::vector<Sizes> sizes;
+  for (const size_t index : short_list(windows, std::clamp<int64_t>(kMostCollatedTokens / 3 / each, 2, 64))) {
+    const Window& window = windows[index];
+    Trial& trial = trials.emplace_back();
+    trial.counts = task_.counts(*window.step);
+    trial.tokens = std::llround(window.tokens);
+    sizes.emplace_back();
+    for (const Piece& piece : window.pieces) {
+      trial.pieces.push_back(task_.collate(examples_of(piece, *window.step), 0));
+      add_sizes(trial.pieces.back(), "/", sizes.back());
+    }
+  }
+  for (const size_t index : extremes(sizes)) result.trials.push_back(std::move(trials[index]));
+  return result;
+}
+
+std::vector<Example> Workload::evaluation_piece(int workers, int64_t piece_tokens) const {
+  if (to_evaluate_.empty()) return {};
+  int64_t left = std::min(piece_tokens, total_tokens(to_evaluate_) / workers + to_evaluate_[0].tokens);
+  std::vector<Example> piece;
+  for (const Example& example : to_evaluate_) {
+    if (!piece.empty() && example.tokens > left) continue;
+    left -= example.tokens;
+    piece.push_back(example);
+  }
+  return piece;
+}
+
+}  // namespace quadriga
