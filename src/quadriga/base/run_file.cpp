@@ -16,6 +16,9 @@ namespace {
 
 using Form = Setting::Form;
 
+// As in deepspeed.optimizer.params.lr. There must be a limit: a YAML mapping can contain itself.
+constexpr int kDeepest = 4;
+
 [[noreturn]] void reject_shape(const std::string& where) {
   throw UserError(cat(where, ": expected one mapping of option names to values"),
                   "Give each option as a key, such as \"learning_rate\": 2e-5.");
@@ -25,27 +28,29 @@ using Form = Setting::Form;
   throw UserError(cat(where, ": ", cause), "Correct the file at that place.");
 }
 
-Json parse_json(const fs::path& path) {
+Json parse_json(const std::string& text, const std::string& source) {
   try {
-    return Json::parse(read_file(path));
+    return Json::parse(text);
   } catch (const Json::exception& error) {
     // The message goes on to quote the file, which may hold a credential.
     std::string_view what = error.what();
     what.remove_prefix(what.find(' ') + 1);
-    reject_syntax(path.string(), cat("not valid JSON: ", what.substr(0, what.find("; last read"))));
+    reject_syntax(source, cat("not valid JSON: ", what.substr(0, what.find("; last read"))));
   }
 }
 
-std::vector<Setting> read_json(const fs::path& path) {
-  const Json root = parse_json(path);
-  if (!root.is_object()) reject_shape(path.string());
+// `before` is the start of each setting's `where`.
+std::vector<Setting> json_settings(const Json& object, const std::string& before, int depth) {
   std::vector<Setting> settings;
-  for (const auto& [key, value] : root.items()) {
-    Setting setting{option_name(key), cat(path.string(), ": ", key)};
+  for (const auto& [key, value] : object.items()) {
+    Setting setting{option_name(key), before + key};
     if (value.is_null() || (value.is_object() && value.empty())) {
       setting.form = Form::kNull;
     } else if (value.is_object() || std::ranges::any_of(value, &Json::is_structured)) {
       setting.form = Form::kMapping;
+      if (value.is_object() && depth < kDeepest) {
+        setting.entries = json_settings(value, setting.where + ".", depth + 1);
+      }
     } else {
       setting.form = value.is_array() ? Form::kList : Form::kWords;
       for (const Json& item : value) {  // a scalar iterates over itself
@@ -88,12 +93,7 @@ class YamlFile {
   std::vector<Setting> settings() const {
     const YAML::Node root = parse();
     if (!root.IsMap()) reject_shape(name_);
-    std::vector<Setting> settings;
-    for (const auto& entry : root) {
-      if (!entry.first.IsScalar()) reject_shape(at(entry.first.Mark()));
-      settings.push_back(setting(entry.first, entry.second));
-    }
-    return settings;
+    return entries(root, "", 1);
   }
 
  private:
@@ -108,8 +108,22 @@ class YamlFile {
     }
   }
 
-  Setting setting(const YAML::Node& key, const YAML::Node& value) const {
-    Setting setting{option_name(key.Scalar()), cat(at(key.Mark()), ": ", key.Scalar())};
+  // `parents` are the keys above the mapping, each with a dot after it.
+  std::vector<Setting> entries(const YAML::Node& map, const std::string& parents, int depth) const {
+    std::vector<Setting> settings;
+    for (const auto& entry : map) {
+      if (!entry.first.IsScalar()) reject_shape(at(entry.first.Mark()));
+      const std::string path = parents + entry.first.Scalar();
+      settings.push_back(setting(entry.first, entry.second, path));
+      if (entry.second.IsMap() && depth < kDeepest) {
+        settings.back().entries = entries(entry.second, path + ".", depth + 1);
+      }
+    }
+    return settings;
+  }
+
+  Setting setting(const YAML::Node& key, const YAML::Node& value, const std::string& path) const {
+    Setting setting{option_name(key.Scalar()), cat(at(key.Mark()), ": ", path)};
     const auto is_nested = [](const YAML::Node& item) { return item.IsMap() || item.IsSequence(); };
     if (value.IsScalar()) {
       setting.words = {value.Scalar()};
@@ -146,7 +160,14 @@ bool is_run_file(const fs::path& path) {
 }
 
 std::vector<Setting> read_run_file(const fs::path& path) {
-  return path.extension() == ".json" ? read_json(path) : YamlFile(path).settings();
+  if (path.extension() == ".json") return read_json_settings(read_file(path), path.string());
+  return YamlFile(path).settings();
+}
+
+std::vector<Setting> read_json_settings(const std::string& text, const std::string& source) {
+  const Json root = parse_json(text, source);
+  if (!root.is_object()) reject_shape(source);
+  return json_settings(root, source + ": ", 1);
 }
 
 }  // namespace quadriga

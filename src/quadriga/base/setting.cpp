@@ -23,6 +23,10 @@ std::optional<bool> Setting::truth() const {
   return words.empty() ? true : parse_truth(words.front());
 }
 
+bool Setting::decides() const {
+  return form != Form::kNull && (words.size() != 1 || words.front() != "auto");
+}
+
 void Setting::reject(const std::string& expected, const std::string& remedy) const {
   throw UserError(cat(where, ": expected ", expected, ", found ", shown()), remedy);
 }

@@ -21,6 +21,8 @@ struct Setting {
   std::string where;  // opens a message about it: "--seed" or "run.yaml:3: seed"
   Form form = Form::kWords;
   std::vector<std::string> words;
+  // A mapping's own keys, down to the depth of a DeepSpeed config.
+  std::vector<Setting> entries;
 
   // Whether the value is a credential, to be kept out of every message.
   bool is_secret() const;
@@ -28,6 +30,10 @@ struct Setting {
   std::string shown() const;
   // The value as a switch: on when there is no word. Nothing if it is no switch's value.
   std::optional<bool> truth() const;
+  // For a key of a config: false if it is null or "auto", which leave the value to the flags.
+  bool decides() const;
+  // The same place with another value.
+  Setting with(std::string word) const { return {name, where, Form::kWords, {std::move(word)}}; }
   // Throws the UserError for a value that is not what `expected` describes.
   [[noreturn]] void reject(const std::string& expected, const std::string& remedy) const;
 };
