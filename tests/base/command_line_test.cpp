@@ -196,7 +196,9 @@ TEST_F(CommandLine, PlacesAFaultInAFile) {
       {"a.json", "{\n\"crf\": tru}", "line 2"},
       {"a.json", "[]", "expected one mapping"},
       {"a.json", R"({"crf": {"a": 1}})", "a.json: crf: expected true or false"},
-      {"a.json", R"({"deepspeed": {"a": 1}})", "a.json: deepspeed: not supported"}};
+      {"a.yaml", "crf: &a {b: *a}\n", "a.yaml:1: crf: expected true or false"},
+      {"a.json", R"({"parallelism_config": {"a": 1}})",
+       "a.json: parallelism_config: not supported"}};
   for (const auto& [name, text, message] : cases) {
     EXPECT_THAT(refusal({file(name, text)}), HasSubstr(message));
   }
@@ -226,8 +228,9 @@ TEST_F(CommandLine, AnswersTrainerFlagsByValue) {
               testing::MatchesRegex("[^\n]* have no effect. Quadriga already works that way.\n"));
   EXPECT_THAT(refusal({"--dtype", "int8"}),
               AllOf(HasSubstr("--dtype: \"int8\" is not supported"), HasSubstr("fp32")));
-  for (const Args& args : {Args{"--push_to_hub"}, Args{"--deepspeed", "ds.json"}, Args{"--fsdp"},
-                           Args{"--tp_size", "2"}, Args{"--past_index", "8"}}) {
+  for (const Args& args :
+       {Args{"--push_to_hub"}, Args{"--mp_parameters", "a=1"}, Args{"--optim_args"},
+        Args{"--tp_size", "2"}, Args{"--past_index", "8"}}) {
     EXPECT_THAT(refusal(args), HasSubstr("not supported"));
   }
   EXPECT_THAT(refusal({"--tf32", "run.yaml"}), HasSubstr("expected true or false"));

@@ -4,8 +4,10 @@
 #include <map>
 #include <span>
 
+#include "quadriga/base/answers.h"
+#include "quadriga/base/deepspeed.h"
 #include "quadriga/base/error.h"
-#include "quadriga/base/log.h"
+#include "quadriga/base/fsdp.h"
 #include "quadriga/base/nearest.h"
 #include "quadriga/base/run_file.h"
 #include "quadriga/base/setting.h"
@@ -124,25 +126,42 @@ std::string_view excuse(const TrainerFlag& flag, const Setting& setting) {
                   cat(flag.reason, " Leave the option out."));
 }
 
+// Comes after all other flags are set, since what is mapped is checked against them.
+void map_flags(const std::map<std::string, Setting>& flags, Answers& answers) {
+  const auto find = [&](const std::string& name) {
+    return flags.contains(name) ? &flags.at(name) : nullptr;
+  };
+  if (const Setting* flag = find("deepspeed")) map_deepspeed(*flag, answers);
+  if (const Setting* flag = find("sharded_ddp")) map_sharded_ddp(*flag, answers);
+  if (const Setting* flag = find("fsdp")) {
+    map_fsdp(*flag, find("fsdp_config"), answers);
+  } else if (find("fsdp_config") != nullptr) {
+    answers.no_effect("--fsdp_config", "It is read only with --fsdp.");
+  }
+}
+
 }  // namespace
 
 void parse_command_line(const std::vector<std::string>& args, OptionSet& options,
                         const OptionSet& train) {
-  std::map<std::string_view, std::vector<std::string>> unused_by_reason;
+  Answers answers(options);
+  std::map<std::string, Setting> to_map;
   for (const Setting& setting : read_settings(args, Names(options, train))) {
+    const TrainerFlag* flag = find_trainer_flag(setting.name);
     if (Option* option = options.find(setting.name)) {
       option->set(setting);
+    } else if (train.find(setting.name) != nullptr) {
+      answers.no_effect("--" + setting.name, kOnlyInTraining);
+    } else if (flag->answer == TrainerFlag::Answer::kMapped && !flag->is_idle(setting)) {
+      to_map[setting.name] = setting;
     } else {
-      const std::string_view reason = train.find(setting.name) != nullptr
-                                          ? "Only the train command uses that."
-                                          : excuse(*find_trainer_flag(setting.name), setting);
-      unused_by_reason[reason].push_back("--" + setting.name);
+      answers.no_effect("--" + setting.name, excuse(*flag, setting));
     }
   }
+  map_flags(to_map, answers);
+  answers.check();
   options.check_required();
-  for (const auto& [reason, flags] : unused_by_reason) {
-    log::info(cat(join(flags), flags.size() == 1 ? " has" : " have", " no effect. ", reason));
-  }
+  answers.log();
 }
 
 }  // namespace quadriga

@@ -11,8 +11,8 @@ namespace quadriga {
 // which override it. Of several values for one option, the last counts.
 //
 // A name that `options` lacks is looked up in `train`, the options of the train command, and then
-// in the table of Trainer flags. It is logged as having no effect, or refused. Every fault is a
-// UserError, and nothing is logged then.
+// in the table of Trainer flags. It is logged as having no effect, refused, or, like --deepspeed,
+// mapped onto `options`. Every fault is a UserError, and nothing is logged then.
 void parse_command_line(const std::vector<std::string>& args, OptionSet& options,
                         const OptionSet& train = {});
 
@@ -22,7 +22,7 @@ std::string help_text(const OptionSet& options);
 // The same as Markdown: a heading of level 3 and a table for each group.
 std::string reference_markdown(const OptionSet& options);
 
-// Markdown tables of the Trainer flags that `train` lacks: those without effect, and those refused.
+// Markdown tables of the Trainer flags that `train` lacks: mapped, without effect, and refused.
 std::string trainer_flags_markdown(const OptionSet& train);
 
 }  // namespace quadriga

@@ -118,7 +118,10 @@ std::string reference_markdown(const OptionSet& options) {
 }
 
 std::string trainer_flags_markdown(const OptionSet& train) {
-  return cat(table_head("Accepted, with no effect", {"Flags", "Reason"}),
+  return cat(table_head("Mapped onto the options above", {"Flags", "Meaning"}),
+             trainer_flag_rows(train, TrainerFlag::Answer::kMapped),
+             "\nSee [DeepSpeed and FSDP settings](deepspeed.md).\n\n",
+             table_head("Accepted, with no effect", {"Flags", "Reason"}),
              trainer_flag_rows(train, TrainerFlag::Answer::kNoEffect), "\n",
              table_head("Refused, unless off or unset", {"Flags", "Reason"}),
              trainer_flag_rows(train, TrainerFlag::Answer::kRefused));

@@ -41,6 +41,8 @@ class Option {
   const std::string& group() const { return group_; }
   // Empty when the option starts unset.
   const std::string& default_text() const { return default_text_; }
+  // One text for each value, however the user spelt it.
+  std::string value_text() const;
   bool is_required() const { return required_; }
   bool is_switch() const;
   // The values that it takes: "a number, at least 0 and below 1", "one of no, steps, epoch".
@@ -58,7 +60,6 @@ class Option {
     double limit;
   };
 
-  std::string value_text() const;
   template <class Value>
   Value read(const Setting& setting) const;
   void check_choice(const Setting& setting, const std::string& word) const;

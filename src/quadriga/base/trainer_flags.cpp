@@ -9,14 +9,7 @@ namespace {
 
 using enum TrainerFlag::Answer;
 
-struct Row {
-  TrainerFlag::Answer answer;
-  // Words of the form NAME or NAME=IDLE=IDLE... A switch is a flag idle at true or at false.
-  const char* flags;
-  const char* reason;
-};
-
-constexpr auto kTable = std::to_array<Row>({
+constexpr auto kTable = std::to_array<FlagRow>({
     {kNoEffect,
      "fp16_full_eval=false bf16_full_eval=false tf32=false fp16_opt_level=O1 "
      "fp16_backend=auto half_precision_backend=auto",
@@ -69,11 +62,16 @@ constexpr auto kTable = std::to_array<Row>({
      "hub_model_id hub_strategy=every_save hub_token hub_private_repo=false hub_always_push=false "
      "hub_revision push_to_hub_model_id push_to_hub_organization push_to_hub_token",
      "Nothing is uploaded."},
-    {kNoEffect,
-     "fsdp_config fsdp_min_num_params=0 fsdp_transformer_layer_cls_to_wrap "
-     "tpu_metrics_debug=false ray_scope=last use_cache=false",
+    {kNoEffect, "fsdp_min_num_params=0 fsdp_transformer_layer_cls_to_wrap",
+     "Quadriga chooses the units in which a model is sharded."},
+    {kNoEffect, "tpu_metrics_debug=false ray_scope=last use_cache=false",
      "This build lacks the feature being configured."},
     {kNoEffect, "trust_remote_code=false", "A checkpoint's code is never run."},
+
+    {kMapped, "deepspeed",
+     "Gives the strategy, offload, precision, clipping, batch, optimiser and schedule."},
+    {kMapped, "fsdp fsdp_config", "Give the strategy, offload and gradient checkpointing."},
+    {kMapped, "sharded_ddp", "Gives the strategy and offload."},
 
     {kRefused, "optim_args optim_target_modules",
      "The optimiser is AdamW or Adafactor, with the Trainer's settings."},
@@ -93,8 +91,7 @@ constexpr auto kTable = std::to_array<Row>({
     {kRefused, "dropout attention_dropout encoder_layerdrop decoder_layerdrop",
      "Set it in the config.json of a copy of the model."},
     {kRefused, "lr_scheduler_kwargs", "Each schedule has the shape that is the Trainer's default."},
-    {kRefused,
-     "deepspeed fsdp sharded_ddp mp_parameters parallelism_config tp_size=0=1",
+    {kRefused, "mp_parameters parallelism_config tp_size=0=1",
      "A model is split by --strategy, into whole layers or ZeRO's shards."},
     {kNoEffect, "local_rank=-1", "A rank is read from its launcher's environment variables."},
     {kRefused, "tpu_num_cores use_mps_device=false",
@@ -117,13 +114,15 @@ constexpr auto kTable = std::to_array<Row>({
     {kRefused, "keep_linebreaks=true", "Plain text is read with its line breaks."},
 });
 
-std::vector<TrainerFlag> expand_table() {
+}  // namespace
+
+std::vector<TrainerFlag> expand_rows(std::span<const FlagRow> rows) {
   std::vector<TrainerFlag> flags;
-  for (const Row& row : kTable) {
+  for (const FlagRow& row : rows) {
     std::istringstream words(row.flags);
     for (std::string word; words >> word;) {
       TrainerFlag flag{.answer = row.answer, .reason = row.reason};
-      std::istringstream parts(word);
+      std::istringstream parts(row.prefix + word);
       std::getline(parts, flag.name, '=');
       for (std::string value; std::getline(parts, value, '=');) flag.idle_values.push_back(value);
       flags.push_back(std::move(flag));
@@ -131,8 +130,6 @@ std::vector<TrainerFlag> expand_table() {
   }
   return flags;
 }
-
-}  // namespace
 
 bool TrainerFlag::is_switch() const {
   return !idle_values.empty() && (idle_values.front() == "true" || idle_values.front() == "false");
@@ -149,7 +146,7 @@ bool TrainerFlag::is_idle(const Setting& setting) const {
 }
 
 const std::vector<TrainerFlag>& trainer_flags() {
-  static const std::vector<TrainerFlag> kFlags = expand_table();
+  static const std::vector<TrainerFlag> kFlags = expand_rows(kTable);
   return kFlags;
 }
 
