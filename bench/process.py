@@ -25,10 +25,14 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_quadriga_options(parser: argparse.ArgumentParser) -> None:
+def add_executable_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--quadriga", type=existing_file, default="build/quadriga", help="the executable"
     )
+
+
+def add_quadriga_options(parser: argparse.ArgumentParser) -> None:
+    add_executable_option(parser)
     parser.add_argument("--devices", default="cpu", help="the peers get as many, under torchrun")
     parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
     parser.add_argument("--crf", action="store_true", help="Quadriga's; the peers have no CRF")

@@ -44,8 +44,12 @@ class Run:
 
 def measure(command: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        peak_bytes = process.run(command, Path(folder))
-        state = process.read_json(Path(folder) / "trainer_state.json")
+        return measure_in(Path(folder), command)
+
+
+def measure_in(folder: Path, command: list[str]) -> Run:
+    peak_bytes = process.run(command, folder)
+    state = process.read_json(folder / "trainer_state.json")
     steps = [row for row in state["log_history"] if "loss" in row]
     return Run(
         losses=[row["loss"] for row in steps],
@@ -55,8 +59,8 @@ def measure(command: list[str]) -> Run:
     )
 
 
-def disagreements(runs: dict[str, Run], args: argparse.Namespace) -> Iterator[str]:
-    baseline, steps = runs[BASELINE], args.steps
+def disagreements(runs: dict[str, Run], baseline: Run, args: argparse.Namespace) -> Iterator[str]:
+    steps = args.steps
     tolerance = LOSS_TOLERANCE * baseline.losses[0] * (2 if args.task == tasks.TAGGING else 1)
     expected = fmean(baseline.losses)  # only the whole epoch is of the same examples
     # A model that already does its task may gain less than its batches differ.
@@ -65,7 +69,7 @@ def disagreements(runs: dict[str, Run], args: argparse.Namespace) -> Iterator[st
         if len(run.losses) != steps:
             yield f"{name} logged {len(run.losses)} steps of {steps}"
         elif run.tokens[-1] != baseline.tokens[-1]:
-            yield f"{name} saw {run.tokens[-1]} tokens, and the Trainer {baseline.tokens[-1]}"
+            yield f"{name} saw {run.tokens[-1]} tokens of {baseline.tokens[-1]}"
         elif not all(map(math.isfinite, run.losses)) or (must_fall and not run.fell()):
             yield f"{name}: the loss did not fall: {run.losses}"
         elif args.crf and name in (QUADRIGA, ALONE):
@@ -153,7 +157,7 @@ def main() -> None:
             for name, command in commands.items():
                 print(f"{repeat}/{args.repeats} {name}", file=sys.stderr)
                 runs[name] = measure([*command, *process.flags(options)])
-            if faults := list(disagreements(runs, args)):
+            if faults := list(disagreements(runs, runs[BASELINE], args)):
                 sys.exit("\n  ".join(["error: the runs disagree, so none is timed", *faults]))
             repeats.append(runs)
 
