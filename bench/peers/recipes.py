@@ -32,6 +32,7 @@ class Inputs:
     lora_r: int | None = None
     num_beams: int | None = None
     max_new_tokens: int | None = None
+    strategy: str | None = None
 
 
 class Recipe(ABC):
