@@ -13,11 +13,10 @@
 #include "quadriga/device/sim.h"
 #include "quadriga/kernels/adamw.h"
 #include "quadriga/kernels/attention.h"
-#include "quadriga/nn/initial.h"
 #include "quadriga/nn/transformer.h"
 #include "quadriga/optim/adamw.h"
-#include "quadriga/parallel/data_parallel.h"
 #include "quadriga/tasks/tagging/head.h"
+#include "tests/support/placed.h"
 #include "tests/support/tensors.h"
 
 namespace quadriga {
@@ -66,7 +65,7 @@ struct Tagger {
   Model model;
   Value piece;
 
-  explicit Tagger(c10::Device device) {
+  Tagger() {
     const StackSpec encoder{
         .width = 32,
         .inner_width = 24,
@@ -80,8 +79,6 @@ struct Tagger {
         .vocabulary = 9, .words = "w", .encoder = encoder, .tagger_dropout = 0.1};
     model = make_transformer(spec);
     model.blocks.push_back(std::make_unique<tagging::Head>(spec, 3, true, 0));
-    model.allocate(device);
-    for (const Parameter* parameter : model.parameters()) fill_normal(*parameter, 0, 0.3);
 
     const auto numbers = [](const std::vector<int64_t>& list) { return at::tensor(list); };
     const Value sentences = Packing::of(std::vector<int64_t>{4, 2}).value();
@@ -100,9 +97,10 @@ struct Tagger {
 
 // The loss, then every gradient in one row.
 std::pair<at::Tensor, at::Tensor> step_on(c10::Device device, c10::ScalarType type) {
-  const Tagger tagger(device);
+  const Tagger tagger;
   SoleWorker worker;
-  DataParallel executor(tagger.model, device, worker, type);
+  BlockExecutor executor(tagger.model, {}, {{device, type}}, worker);
+  testing::fill_at_random(executor, 0.3);
   executor.prepare_training();
   AdamW optimiser(tagger.model.parameters(), {});
 
@@ -110,14 +108,13 @@ std::pair<at::Tensor, at::Tensor> step_on(c10::Device device, c10::ScalarType ty
   const bool on_gpu = device.is_cuda() && cuda::has_module();
   if (on_gpu) cuda::module().forbid_host_waits(true);
   const at::Tensor loss =
-      executor.compute_gradients({executor.place(tagger.piece)}, {{tagging::kLossTerm, 2}});
+      executor.compute_gradients({executor.place(tagger.piece)}, {{tagging::kLossTerm, 2}}).loss;
   std::vector<at::Tensor> gradients;
   for (const Parameter* parameter : tagger.model.parameters()) {
     gradients.push_back(parameter->gradient().flatten());
   }
   const at::Tensor row = at::cat(gradients);
-  optimiser.gradient_norm();
-  optimiser.update(0.1, 1, 1);
+  optimiser.update(tagger.model.parameters(), {0.1, 1});
   if (on_gpu) cuda::module().forbid_host_waits(false);
   EXPECT_EQ(sim::host_waits(), waits) << "the host waited for the device inside a step";
   return {loss.cpu(), row.cpu()};
@@ -192,8 +189,11 @@ TEST(Cuda, NcclStartsAndSums) {
   if (!device.is_cuda() || !cuda::has_module()) GTEST_SKIP() << "NCCL needs a GPU";
   const Store store = Store::serve({}, Store::Reach::kThisMachine, std::chrono::seconds(60));
   const at::Tensor ones = at::ones({5}, at::device(device));
-  const auto workers = connect_workers(store, 0, 1, {.nccl = true});
+  const auto workers = connect_workers(store, 0, 1);
+  workers->join_gpus({device});
   workers->start_sum(ones)();
+  workers->start_reduce_scatter(ones)();
+  workers->start_all_gather(ones)();
   EXPECT_EQ(ones.sum().item<float>(), 5);
 }
 

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "quadriga/base/error.h"
-#include "quadriga/hub/safetensors.h"
+#include "tests/support/named_tensors.h"
 
 namespace {
 

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "tests/support/named_tensors.h"
 #include "tests/support/scratch.h"
 
 namespace quadriga {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tests/support/named_tensors.h"
 #include "tests/support/scratch.h"
 
 namespace quadriga {
@@ -34,7 +35,10 @@ TEST_F(WeightsTest, FindsOldAndUnprefixedNames) {
                               {"bert.a.LayerNorm.bias", filled(-1)},
                               {"bert.b.weight", filled(-1)},
                               {"bert.c.weight", filled(-1)}};
-  weights.load(model);
+  for (const auto& [name, tensor] : model) {
+    weights.claim({{name, {2}}});
+    weights.load(name, tensor);
+  }
   for (int i = 0; i < 4; ++i) EXPECT_TRUE(model[i].second.equal(filled(i))) << model[i].first;
   EXPECT_THAT(weights.unused(), ElementsAre("c.weight", "cls.LayerNorm.beta"));
   EXPECT_THAT(weights.shape("bert.a.LayerNorm.bias"), testing::Optional(ElementsAre(2)));
@@ -44,11 +48,10 @@ TEST_F(WeightsTest, FindsOldAndUnprefixedNames) {
 TEST_F(WeightsTest, ReportsEveryMisfitBeforeReading) {
   Weights weights =
       checkpoint({{"bert.a", filled(1)}, {"bert.b", filled(1, 3)}, {"module.bert.c", filled(1)}});
-  const NamedTensors model = {{"bert.a", filled(0)}, {"bert.b", filled(0)}, {"bert.c", filled(0)}};
-  EXPECT_THAT(user_error([&] { weights.load(model); }),
+  const Weights::Shapes model = {{"bert.a", {2}}, {"bert.b", {2}}, {"bert.c", {2}}};
+  EXPECT_THAT(user_error([&] { weights.claim(model); }),
               AllOf(HasSubstr("model.safetensors"), HasSubstr("bert.b is [3] and should be [2]"),
                     HasSubstr("Absent: bert.c"), HasSubstr("asked for: \"module.bert.c\"\n")));
-  EXPECT_TRUE(model[0].second.equal(filled(0)));
 }
 
 TEST_F(WeightsTest, RefusesValuesThatAreNotFinite) {
@@ -57,15 +60,15 @@ TEST_F(WeightsTest, RefusesValuesThatAreNotFinite) {
     for (const int64_t position : {int64_t{0}, int64_t{77}, kSize / 2, kSize - 1}) {
       const at::Tensor values = filled(1, kSize);
       values[position].fill_(bad);
-      Weights weights = checkpoint({{"w", values}});
-      EXPECT_THAT(user_error([&] { weights.load({{"w", filled(0, kSize)}}); }),
+      const Weights weights = checkpoint({{"w", values}});
+      EXPECT_THAT(user_error([&] { weights.load("w", filled(0, kSize)); }),
                   HasSubstr("\"w\" holds NaN or infinity"));
     }
   }
 }
 
 TEST_F(WeightsTest, AcceptsValuesWhoseSumOverflows) {
-  EXPECT_NO_THROW(checkpoint({{"w", filled(3e38)}}).load({{"w", filled(0)}}));
+  EXPECT_NO_THROW(checkpoint({{"w", filled(3e38)}}).load("w", filled(0)));
 }
 
 TEST_F(WeightsTest, TheFingerprintFollowsTheValues) {

@@ -83,11 +83,11 @@ TEST(Optimiser, KeepsTheStateThatItSaysItWill) {
     const Weights weights;
     const OptimiserOptions options{.optim = name};
     int64_t kept = 0;
-    for (const auto& [key, tensor] : make_optimiser(weights.all, options)->state()) {
-      if (!key.starts_with("step/")) kept += tensor.numel();
+    for (const auto& [tensor, held] : make_optimiser(weights.all, options)->state()) {
+      if (!tensor.name.starts_with("step/")) kept += held.elements.numel();
     }
     EXPECT_EQ(kept, expected);
-    EXPECT_EQ(optimiser_state_elements(weights.all, options), expected);
+    EXPECT_EQ(optimiser_state_elements(weights.stacked, options) + optimiser_state_elements(weights.bias, options), expected);
   }
 }
 
@@ -95,10 +95,10 @@ TEST(Adafactor, PassesOverAParameterWithoutAGradient) {
   Weights weights;
   Adafactor optimiser(weights.all, {.weight_decay = 0.5});
   weights.stacked.forget_gradient();
-  optimiser.update(0.1, 1, 1);
+  optimiser.update(weights.all, {0.1, 1});
   EXPECT_TRUE(weights.stacked.value().equal(Weights().stacked.value()));
-  const NamedTensors named = optimiser.state();
-  const std::map<std::string, at::Tensor> state(named.begin(), named.end());
+  std::map<std::string, at::Tensor> state;
+  for (const auto& [tensor, held] : optimiser.state()) state[tensor.name] = held.elements;
   EXPECT_EQ(state.at("step/key").item<int64_t>(), 0);
   EXPECT_EQ(state.at("step/bias").item<int64_t>(), 1);
 }
@@ -108,11 +108,11 @@ TEST(Adafactor, ADeviceWithAScaledLossAgreesWithTheCpuAndTheHostNeverWaits) {
   sim::open(device);
   const Weights here;
   const Weights there(device.device);
-  Adafactor(here.all, {.weight_decay = 0.5}).update(0.1, 4, 1);
+  Adafactor(here.all, {.weight_decay = 0.5}).update(here.all, {0.1, 4});
   for (const Parameter* parameter : there.all) parameter->gradient().mul_(1024);
   Adafactor optimiser(there.all, {.weight_decay = 0.5});
   const int64_t waits = sim::host_waits();
-  optimiser.update(0.1, 4, 1024);
+  optimiser.update(there.all, {0.1, 4, 1024});
   EXPECT_EQ(sim::host_waits(), waits);
   EXPECT_TRUE(is_close(there.stacked.value().cpu(), here.stacked.value()));
   EXPECT_TRUE(is_close(there.bias.value().cpu(), here.bias.value()));

@@ -12,10 +12,10 @@
 namespace quadriga {
 
 // A test with an empty folder of its own.
-class ScratchTest : public testing::Test {
+class ScratchTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    std::string name = testing::TempDir() + "quadriga-XXXXXX";
+    std::string name = ::testing::TempDir() + "quadriga-XXXXXX";
     ASSERT_NE(::mkdtemp(name.data()), nullptr);
     folder_ = name;
   }

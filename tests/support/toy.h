@@ -6,16 +6,13 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/tensor.h>
 
-#include <thread>
-
 #include "quadriga/base/strings.h"
 #include "quadriga/data/packing.h"
-#include "quadriga/device/communicator.h"
 #include "quadriga/kernels/embedding.h"
 #include "quadriga/kernels/linear.h"
-#include "quadriga/nn/initial.h"
 #include "quadriga/nn/layers.h"
 #include "quadriga/tasks/task.h"
+#include "tests/support/placed.h"
 
 namespace quadriga::toy {
 
@@ -64,8 +61,6 @@ inline Model make_model() {
   model.blocks.push_back(std::make_unique<Input>());
   model.blocks.push_back(std::make_unique<Middle>());
   model.blocks.push_back(std::make_unique<Output>(model.blocks[0]->parameters()[0]));
-  model.allocate(c10::kCPU);
-  for (const Parameter* parameter : model.parameters()) fill_normal(*parameter, 0, 0.5);
   return model;
 }
 
@@ -124,20 +119,24 @@ struct ToyTask : Task {
   std::unique_ptr<Scorer> scorer() const override { return std::make_unique<NoScores>(); }
   Json record(const Example& one, const Value& /*output*/) const override { return one.id; }
   std::string origin(const Example& one) const override { return cat("row ", one.id); }
-  void save(const Model& model, const fs::path& folder) const override {
-    save_safetensors(folder / "model.safetensors", model.tensors());
+  void start(const std::string& /*name*/, const at::Tensor& /*tensor*/) const override {}
+  void save(const LazyTensors& weights, const fs::path& folder) const override {
+    save_safetensors(folder / "model.safetensors", weights);
   }
   std::vector<std::string> saved_files() const override { return {"model.safetensors"}; }
 };
 
-// Runs `body` on each of `count` workers: threads, joined by real Gloo.
-inline void on_workers(int count, const std::function<void(Communicator&)>& body) {
-  const Store store = Store::serve({}, Store::Reach::kThisMachine, std::chrono::seconds(60));
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (int rank = 0; rank < count; ++rank) {
-    threads.emplace_back([&, rank] { body(*connect_workers(store.reconnect(), rank, count)); });
+// The model on one worker, with the same weights in any layout.
+struct Placed {
+  explicit Placed(Communicator& workers, const Layout& layout = {},
+                  const std::vector<PipelineStage>& stages = {{}})
+      : executor(model, layout, stages, workers) {
+    testing::fill_at_random(executor, 0.5);
   }
-}
+
+  Model model = make_model();
+  BlockExecutor executor;
+  ToyTask task;
+};
 
 }  // namespace quadriga::toy

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "quadriga/parallel/data_parallel.h"
 #include "tests/support/tensors.h"
 #include "tests/support/toy.h"
 
@@ -11,12 +10,13 @@ namespace {
 
 struct Outcome {
   TrainerState state;
-  std::map<std::string, at::Tensor> weights;
+  testing::Tensors weights;
 };
 
-std::map<std::string, at::Tensor> weights_of(const Model& model) {
-  const NamedTensors tensors = model.tensors();
-  return {tensors.begin(), tensors.end()};
+// This worker's own.
+testing::Tensors weights_of(toy::Placed& toy) {
+  SoleWorker alone;
+  return testing::collect(toy.executor.weights(Executor::Which::kAll), alone);
 }
 
 // Trains the toy in steps of 4 examples. Returns every worker's outcome.
@@ -29,14 +29,12 @@ std::vector<Outcome> train(int count, const ExampleSource& source, double epochs
   options.cadence = {.logging_steps = 1, .save_strategy = "no"};
   const fs::path output = fs::temp_directory_path() / cat("quadriga-trainer-", getpid());
   std::vector<Outcome> outcomes(count);
-  toy::on_workers(count, [&](Communicator& workers) {
-    const Model model = toy::make_model();
-    const toy::ToyTask task;
-    DataParallel executor(model, c10::kCPU, workers);
+  testing::on_workers(count, [&](Communicator& workers) {
+    toy::Placed toy(workers);
     RunFolder folder({.output_dir = output}, {.global_batch_size = 4}, {}, {}, workers);
-    Trainer trainer({task, model, executor, workers, 25}, options, 4, source, nullptr);
+    Trainer trainer({toy.task, toy.model, toy.executor, workers, 25}, options, 4, source, nullptr);
     trainer.train(folder);
-    outcomes[workers.rank()] = {trainer.state(), weights_of(model)};
+    outcomes[workers.rank()] = {trainer.state(), weights_of(toy)};
   });
   fs::remove_all(output);
   return outcomes;
@@ -63,7 +61,9 @@ TEST(Trainer, WorkersKeepTheSameBitsAndTheWeightsOfOneWorker) {
 }
 
 TEST(Trainer, AWeightThatNoWorkerUsedDoesNotEvenDecay) {
-  const auto start = weights_of(toy::make_model());
+  SoleWorker alone;
+  toy::Placed untrained(alone);
+  const auto start = weights_of(untrained);
   const auto after_one = train(2, toy::Stream(8), 1, 1)[0].weights;
   const auto after_two = train(2, toy::Stream(8), 1, 2)[0].weights;
   EXPECT_TRUE(after_two.at("unused").equal(start.at("unused")));
@@ -88,13 +88,11 @@ TEST(Evaluation, GivesEachRaggedOutputOnceInOrderOnAnyNumberOfWorkers) {
   for (const int64_t examples : {1, 7, 100}) {
     std::vector<double> losses;
     for (const int count : {1, 4}) {
-      toy::on_workers(count, [&](Communicator& workers) {
-        const Model model = toy::make_model();
-        const toy::ToyTask task;
-        DataParallel executor(model, c10::kCPU, workers);
+      testing::on_workers(count, [&](Communicator& workers) {
+        toy::Placed toy(workers);
         int64_t next = 0;
         const Evaluation result = evaluate(
-            {task, model, executor, workers, 40}, toy::Stream(examples),
+            {toy.task, toy.model, toy.executor, workers, 40}, toy::Stream(examples),
             [&](const Example& example, const Value& output) {
               EXPECT_EQ(std::ssize(output.as<Value::List>()), example.tokens);
               EXPECT_EQ(output.as<Value::List>().back().as<std::string>(), cat("row ", next++));

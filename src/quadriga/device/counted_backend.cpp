@@ -144,12 +144,12 @@ Ledger& ledger(Device device) {
 void make_current(Device device) { current(device.type()) = device.index(); }
 
 // What it registers is never taken back, since tensors may outlive any object.
-torch::Library& install(DeviceType type, Copy copy, torch::CppFunction fallback) {
+void install(DeviceType type, Copy copy, torch::CppFunction (*fallback)()) {
   const c10::impl::DeviceGuardImplRegistrar registrar(type, new Guard(type));
   c10::SetAllocator(type, new Allocator(type));
 
   using torch::Library;
-  (new Library(Library::IMPL, "_", key_of(type), __FILE__, __LINE__))->fallback(std::move(fallback));
+  (new Library(Library::IMPL, "_", key_of(type), __FILE__, __LINE__))->fallback(fallback());
   auto& aten = *new Library(Library::IMPL, "aten", key_of(type), __FILE__, __LINE__);
   aten.impl("empty.memory_format", empty);
   aten.impl("empty_strided", empty_strided);
@@ -159,7 +159,8 @@ torch::Library& install(DeviceType type, Copy copy, torch::CppFunction fallback)
   aten.impl("as_strided", at::native::as_strided_tensorimpl);
   aten.impl("view", at::native::view);
   aten.impl("_reshape_alias", at::native::_reshape_alias);
-  return aten;
+  // One kernel, as on a GPU. LibTorch's stand-in for other back ends keeps more for backward.
+  aten.impl("native_layer_norm", fallback());
 }
 
 Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack,

@@ -29,8 +29,8 @@ void make_current(c10::Device device);
 
 using Copy = at::Tensor (*)(const at::Tensor& from, const at::Tensor& to, bool non_blocking);
 
-// Once for each type. Returns the library in which further operators can be entered.
-torch::Library& install(c10::DeviceType type, Copy copy, torch::CppFunction fallback);
+// Once for each type.
+void install(c10::DeviceType type, Copy copy, torch::CppFunction (*fallback)());
 
 // The one device of an operator's tensors. As on a GPU, a scalar may stay on the host.
 c10::Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack,

@@ -1,5 +1,6 @@
 #include "quadriga/device/paper.h"
 
+#include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/util/ScopeExit.h>
 
@@ -62,9 +63,21 @@ const std::map<std::string, Results (*)(Arguments)> kShapes{
     {"aten::_efficient_attention_backward", attention_backward},
 };
 
+// The few pointwise operators that size their own result, which comes last.
+void broadcast_result(Arguments given) {
+  at::DimVector shape;
+  for (const c10::IValue& input : given.slice(0, given.size() - 1)) {
+    if (input.isTensor()) shape = at::infer_size_dimvector(shape, input.toTensor().sizes());
+  }
+  given.back().toTensor().resize_(shape);
+}
+
 void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  if (works_in_place(op, *stack)) return return_written(op, *stack);
   const c10::FunctionSchema& schema = op.schema();
+  if (op.hasTag(at::Tag::pointwise) && schema.arguments().back().is_out()) {
+    broadcast_result(torch::jit::last(*stack, schema.arguments().size()));
+  }
+  if (works_in_place(op, *stack)) return return_written(op, *stack);
   const auto rule = kShapes.find(schema.name());
   if (rule == kShapes.end() || schema.is_mutable()) {
     if (getenv("PAPER_DEBUG")) std::cerr << "HOST " << op.operator_name() << "\n";
@@ -87,7 +100,7 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 Paper::Paper(const std::vector<c10::DeviceType>& kinds) {
   static std::once_flag once;
   std::call_once(once, [] {
-    install(kPaper, copy_from, torch::CppFunction::makeFromBoxedFunction<fallback>());
+    install(kPaper, copy_from, torch::CppFunction::makeFromBoxedFunction<fallback>);
   });
   for (size_t index = 0; index < kinds.size(); ++index) {
     Ledger& memory = ledger(device(index));

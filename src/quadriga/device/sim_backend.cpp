@@ -70,7 +70,7 @@ void open(const DeviceInfo& device) {
     c10::register_privateuse1_backend("sim");
     static Hooks hooks;
     at::RegisterPrivateUse1HooksInterface(&hooks);
-    install(kSim, copy_from, torch::CppFunction::makeFromBoxedFunction<fallback>());
+    install(kSim, copy_from, torch::CppFunction::makeFromBoxedFunction<fallback>);
   });
   make_current(device.device);
   ledger(device.device).size = device.usable_memory();

@@ -14,8 +14,6 @@
 
 namespace quadriga {
 
-using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
-
 // A tensor that need not exist until the file gets to it.
 struct LazyTensor {
   std::string name;

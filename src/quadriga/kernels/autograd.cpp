@@ -1,5 +1,6 @@
 #include "quadriga/kernels/autograd.h"
 
+#include <ATen/ops/zeros.h>
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
@@ -60,7 +61,14 @@ void run_backward(const std::vector<at::Tensor>& outputs,
   if (outputs.empty()) return;
   // On this thread, whose device is current, and not on one that LibTorch keeps for the device.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
-  torch::autograd::backward(outputs, gradients);
+  try {
+    torch::autograd::backward(outputs, gradients);
+  } catch (const c10::OutOfMemoryError&) {
+    // The engine keeps what was left to do, and so the graph's memory, until it next runs.
+    const c10::AutoGradMode with_gradients(true);
+    torch::autograd::backward({at::zeros({}).requires_grad_(true).neg()});
+    throw;
+  }
 }
 
 }  // namespace quadriga
