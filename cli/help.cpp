@@ -47,8 +47,9 @@ Command command_named(const std::string& name) {
   if (name == "evaluate") return Command::kEvaluate;
   if (name == "predict") return Command::kPredict;
   if (name == "plan") return Command::kPlan;
-  throw UserError(cat("expected a command, found ", quote(name)),
-                  "Start with train, evaluate, predict, plan, devices or launch. See quadriga --help.");
+  throw UserError(
+      cat("expected a command, found ", quote(name)),
+      "Start with train, evaluate, predict, plan, devices or launch. See quadriga --help.");
 }
 
 std::optional<std::string> requested_text(const std::vector<std::string>& arguments) {

@@ -87,7 +87,9 @@ TEST(Optimiser, KeepsTheStateThatItSaysItWill) {
       if (!tensor.name.starts_with("step/")) kept += held.elements.numel();
     }
     EXPECT_EQ(kept, expected);
-    EXPECT_EQ(optimiser_state_elements(weights.stacked, options) + optimiser_state_elements(weights.bias, options), expected);
+    EXPECT_EQ(optimiser_state_elements(weights.stacked, options) +
+                  optimiser_state_elements(weights.bias, options),
+              expected);
   }
 }
 

@@ -38,13 +38,15 @@ Gradients reference(const std::vector<Example>& step) {
                           state.at("loss").tensor("examples") / std::ssize(step);
   run_backward({loss}, {});
   for (Parameter* parameter : toy.model.parameters()) parameter->collect_autograd();
-  Gradients result{loss.item<double>(), 0, testing::collect(testing::gradients_of(toy.model), worker)};
-  for (const auto& [name, one] : result.of) result.squared_norm += one.square().sum().item<double>();
+  Gradients result{loss.item<double>(), 0,
+                   testing::collect(testing::gradients_of(toy.model), worker)};
+  for (const auto& [name, one] : result.of)
+    result.squared_norm += one.square().sum().item<double>();
   return result;
 }
 
-std::vector<Value> pieces_of(const std::vector<Example>& step, int64_t tokens, const toy::Placed& toy,
-                             const Communicator& workers) {
+std::vector<Value> pieces_of(const std::vector<Example>& step, int64_t tokens,
+                             const toy::Placed& toy, const Communicator& workers) {
   std::vector<Value> pieces;
   const auto cut = cut_step(step, workers.size(), tokens);
   for (const Piece& piece : cut[workers.rank()]) {
@@ -53,8 +55,8 @@ std::vector<Value> pieces_of(const std::vector<Example>& step, int64_t tokens, c
   return pieces;
 }
 
-void expect_gradients(const Executor::Outcome& outcome, const Gradients& expected, const Model& model,
-                      Communicator& workers) {
+void expect_gradients(const Executor::Outcome& outcome, const Gradients& expected,
+                      const Model& model, Communicator& workers) {
   const at::Tensor sums = at::stack({outcome.loss, outcome.squared_norm}).cpu();
   workers.start_sum(sums)();
   EXPECT_NEAR(sums[0].item<double>(), expected.loss, 1e-6 * expected.loss);
@@ -122,7 +124,9 @@ TEST_P(AnySplit, AllGiveUpAStepInWhichOneLacksMemoryAndCanDoItAgain) {
     const std::vector<Value> pieces = pieces_of(step, split.piece_tokens, toy, workers);
     const c10::Device device = stages.back().device;
     const int64_t resting = sim::memory_use(device).now;
-    const auto attempt = [&] { return toy.executor.compute_gradients(pieces, toy.task.counts(step)); };
+    const auto attempt = [&] {
+      return toy.executor.compute_gradients(pieces, toy.task.counts(step));
+    };
     int64_t failures = 0;
     for (bool failed = true; failed; failures += 1 + failures / 16) {
       if (workers.rank() + 1 == workers.size()) sim::set_fault(device, failures);
@@ -163,13 +167,13 @@ TEST_P(AnySplit, WorkersMayInferUnequallyOften) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Layouts, AnySplit,
-    ::testing::Values(Split{1, 1000}, Split{1, 1, {.recomputes = true}}, Split{2, 1000}, Split{4, 20},
-                      Split{3, 20, {kOptimiser}}, Split{2, 20, {kGradients}}, Split{3, 20, {kWeights}},
-                      Split{2, 1, {.sharding = kWeights, .recomputes = true}},
-                      Split{1, 1, {kNothing, kThereAndBack, 2}},
-                      Split{2, 1, {kOptimiser, kThereAndBack, 2, true}}));
+INSTANTIATE_TEST_SUITE_P(Layouts, AnySplit,
+                         ::testing::Values(Split{1, 1000}, Split{1, 1, {.recomputes = true}},
+                                           Split{2, 1000}, Split{4, 20}, Split{3, 20, {kOptimiser}},
+                                           Split{2, 20, {kGradients}}, Split{3, 20, {kWeights}},
+                                           Split{2, 1, {.sharding = kWeights, .recomputes = true}},
+                                           Split{1, 1, {kNothing, kThereAndBack, 2}},
+                                           Split{2, 1, {kOptimiser, kThereAndBack, 2, true}}));
 
 }  // namespace
 }  // namespace quadriga

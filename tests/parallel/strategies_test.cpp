@@ -1,4 +1,7 @@
+#include <ATen/ops/zeros.h>
 #include <gtest/gtest.h>
+
+#include <mutex>
 
 #include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
@@ -25,7 +28,8 @@ void tune(const Model& model, Tuning tuning) {
     }
   };
   const bool has_both = model.has_decoder && model.encoder_blocks > 0;
-  if (tuning == Tuning::kFrozenParts) set_roles(has_both ? model.encoder_blocks : 2, Parameter::Role::kFrozen);
+  if (tuning == Tuning::kFrozenParts)
+    set_roles(has_both ? model.encoder_blocks : 2, Parameter::Role::kFrozen);
   if (tuning != Tuning::kLora) return;
   set_roles(model.blocks.size() - (model.has_decoder ? 0 : 1), Parameter::Role::kBase);
   for (size_t block = 0; block + 1 < model.blocks.size(); ++block) {
@@ -64,16 +68,31 @@ struct Outcome {
   Tensors updates;    // with it
 };
 
+// Of a tensor that all hold whole, it takes the last worker's.
+void add_up(const Portions& portions, double factor, const Communicator& workers, Tensors& sums) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  for (const auto& [tensor, held] : portions) {
+    if (!held.is_shard && workers.rank() + 1 < workers.size()) continue;
+    const at::Tensor& sum =
+        sums.try_emplace(tensor.name, at::zeros({tensor.elements()})).first->second;
+    sum.narrow(0, held.first, held.elements.numel()).add_(held.elements.cpu(), factor);
+  }
+}
+
 // With this epsilon AdamW's update is in proportion to the clipped gradient, and does not hide it.
-Outcome take_step(const Architecture& architecture, Tuning tuning, const Spread& spread, bool adafactor) {
-  const OptimiserOptions options{.adafactor = adafactor, .adam_epsilon = 0.1, .max_grad_norm = 1e-3};
+Outcome take_step(const Architecture& architecture, Tuning tuning, const Spread& spread,
+                  bool adafactor) {
+  const OptimiserOptions options{
+      .adafactor = adafactor, .adam_epsilon = 0.1, .max_grad_norm = 1e-3};
   const std::vector<Example> step{{0, 7}, {1, 2}, {2, 5}, {3, 1}, {4, 8}};
   Outcome outcome;
   testing::on_workers(spread.workers, [&](Communicator& workers) {
     const Model model = testing::model_of(architecture);
     tune(model, tuning);
     Layout layout = spread.layout;
-    layout.stages_of_blocks = cut_into_stages(model, std::vector<StageRoom>(spread.stages), [](const Parameter&) { return 0; });
+    layout.stages_of_blocks = cut_into_stages(model, std::vector<StageRoom>(spread.stages),
+                                              [](const Parameter&) { return 0; });
     std::vector<PipelineStage> stages;
     for (int stage = 0; stage < spread.stages; ++stage) {
       const DeviceInfo device = sim::describe(4).at(workers.rank() * spread.stages + stage);
@@ -83,27 +102,29 @@ Outcome take_step(const Architecture& architecture, Tuning tuning, const Spread&
     BlockExecutor executor(model, layout, stages, workers);
     testing::fill_at_random(executor, 0.3);
     executor.prepare_training();
-    const auto optimiser = make_optimiser(model.parameters(), options,
-                                          layout.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
+    const auto optimiser =
+        make_optimiser(model.parameters(), options,
+                       layout.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
 
     std::vector<Value> pieces;
     const auto cut = cut_step(step, workers.size(), spread.piece_tokens);
     for (const Piece& piece : cut[workers.rank()]) {
-      pieces.push_back(executor.place(testing::collate_for(architecture, examples_of(piece, step), 3)));
+      pieces.push_back(
+          executor.place(testing::collate_for(architecture, examples_of(piece, step), 3)));
     }
     const at::Tensor squares =
-        executor.compute_gradients(pieces, {{kTokensTerm, 23}, {tagging::kLossTerm, 5}}).squared_norm;
+        executor.compute_gradients(pieces, {{kTokensTerm, 23}, {tagging::kLossTerm, 5}})
+            .squared_norm;
     workers.start_sum(squares)();
     const Optimiser::Step update{adafactor ? 0.3 : 3000, std::sqrt(squares.item<double>())};
     EXPECT_GT(update.gradient_norm, options.max_grad_norm);
 
-    const Tensors gradients = testing::collect(testing::gradients_of(model), workers);
-    Tensors moved = testing::collect(executor.weights(Executor::Which::kAll), workers);
-    executor.update([&](const auto& some) { optimiser->update(some, update); }, optimiser->needs_whole_tensors());
-    for (const auto& [name, after] : testing::collect(executor.weights(Executor::Which::kAll), workers)) {
-      moved[name] = after.sub(moved[name]);
-    }
-    if (workers.is_first()) outcome = {gradients, moved};
+    add_up(testing::gradients_of(model), 1, workers, outcome.gradients);
+    add_up(executor.weights(Executor::Which::kAll), -1, workers, outcome.updates);
+    executor.update([&](const auto& some) { optimiser->update(some, update); },
+                    optimiser->needs_whole_tensors());
+    add_up(executor.weights(Executor::Which::kAll), 1, workers, outcome.updates);
+    workers.wait_for_all();
   });
   return outcome;
 }
@@ -128,7 +149,8 @@ TEST_P(Strategies, GiveTheGradientsAndTheUpdateOfOneDevice) {
   const bool adafactor = family == "mt5";
   const Outcome expected = take_step(architecture, tuning, {}, adafactor);
   for (const Spread& spread : all_spreads(family.size() + static_cast<size_t>(tuning))) {
-    SCOPED_TRACE(cat(spread.workers, " workers of ", spread.stages, " stages, ZeRO ", static_cast<int>(spread.layout.sharding)));
+    SCOPED_TRACE(cat(spread.workers, " workers of ", spread.stages, " stages, ZeRO ",
+                     static_cast<int>(spread.layout.sharding)));
     const Outcome found = take_step(architecture, tuning, spread, adafactor);
     expect_close(found.gradients, expected.gradients);
     expect_close(found.updates, expected.updates);
@@ -137,7 +159,8 @@ TEST_P(Strategies, GiveTheGradientsAndTheUpdateOfOneDevice) {
 
 INSTANTIATE_TEST_SUITE_P(Families, Strategies,
                          ::testing::Combine(::testing::ValuesIn(testing::kFamilies),
-                                            ::testing::Values(Tuning::kAll, Tuning::kFrozenParts, Tuning::kLora)));
+                                            ::testing::Values(Tuning::kAll, Tuning::kFrozenParts,
+                                                              Tuning::kLora)));
 
 }  // namespace
 }  // namespace quadriga

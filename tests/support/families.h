@@ -18,8 +18,8 @@ constexpr int32_t kVocabulary = 23;
 constexpr int64_t kTags = 3;
 
 inline const std::vector<std::string> kFamilies{
-    "bart", "bert",  "distilbert", "gpt2",  "llama",   "m2m_100", "marian",     "mbart",
-    "mistral", "mt5", "qwen2", "qwen3", "roberta", "t5", "xlm-roberta"};
+    "bart",    "bert", "distilbert", "gpt2",  "llama",   "m2m_100", "marian",     "mbart",
+    "mistral", "mt5",  "qwen2",      "qwen3", "roberta", "t5",      "xlm-roberta"};
 
 // With every family's names for the sizes.
 inline Architecture tiny_architecture(const std::string& family, const fs::path& scratch) {
@@ -31,13 +31,16 @@ inline Architecture tiny_architecture(const std::string& family, const fs::path&
   set("hidden_size d_model dim n_embd", 12);
   set("intermediate_size d_ff hidden_dim n_inner encoder_ffn_dim decoder_ffn_dim", 10);
   set("num_hidden_layers num_layers n_layer n_layers encoder_layers decoder_layers", 2);
-  set("num_attention_heads num_heads n_head n_heads encoder_attention_heads decoder_attention_heads", 2);
+  set("num_attention_heads num_heads n_head n_heads encoder_attention_heads "
+      "decoder_attention_heads",
+      2);
   set("num_key_value_heads", 1);
   set("d_kv head_dim", 6);
   set("max_position_embeddings n_positions", 16);
   set("encoder_layerdrop decoder_layerdrop", 0.0);
   set("dropout dropout_rate attention_dropout activation_dropout attn_pdrop embd_pdrop resid_pdrop "
-      "hidden_dropout_prob attention_probs_dropout_prob", 0.1);
+      "hidden_dropout_prob attention_probs_dropout_prob",
+      0.1);
   write_json(scratch / "config.json", config);
   return describe_model(ModelConfig::load(scratch));
 }

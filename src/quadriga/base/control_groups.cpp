@@ -17,10 +17,12 @@ std::vector<fs::path> groups_of(const fs::path& root, const std::string& control
   for (std::string id, controllers, path; std::getline(lines, id, ':') &&
                                           std::getline(lines, controllers, ':') &&
                                           std::getline(lines, path);) {
-    const bool is_named = ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    const bool is_named =
+        ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
     if (!controllers.empty() && !is_named) continue;
     groups.push_back(root / "sys/fs/cgroup" / controllers);
-    for (const fs::path& name : fs::path(path).relative_path()) groups.push_back(groups.back() / name);
+    for (const fs::path& name : fs::path(path).relative_path())
+      groups.push_back(groups.back() / name);
   }
   return groups;
 }
@@ -40,7 +42,8 @@ std::optional<int64_t> free_memory_in(const fs::path& group) {
   const bool is_old = fs::exists(group / "memory.limit_in_bytes");
   int64_t limit = 0;
   int64_t used = 0;
-  if (!(std::ifstream(group / (is_old ? "memory.limit_in_bytes" : "memory.max")) >> limit)) return {};
+  if (!(std::ifstream(group / (is_old ? "memory.limit_in_bytes" : "memory.max")) >> limit))
+    return {};
   std::ifstream(group / (is_old ? "memory.usage_in_bytes" : "memory.current")) >> used;
 
   const std::string prefix = is_old ? "total_" : "";
@@ -65,7 +68,9 @@ std::optional<Number> least(const std::vector<fs::path>& groups,
 
 }  // namespace
 
-std::optional<double> cores(const fs::path& root) { return least(groups_of(root, "cpu"), cores_in); }
+std::optional<double> cores(const fs::path& root) {
+  return least(groups_of(root, "cpu"), cores_in);
+}
 
 std::optional<int64_t> free_memory(const fs::path& root) {
   return least(groups_of(root, "memory"), free_memory_in);

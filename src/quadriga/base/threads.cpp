@@ -33,7 +33,8 @@ std::vector<int> allowed_cores() {
 
 int usable_cores() {
   const auto cores = static_cast<double>(allowed_cores().size());
-  return std::max(1, static_cast<int>(std::min(cores, std::ceil(control_groups::cores().value_or(cores)))));
+  return std::max(
+      1, static_cast<int>(std::min(cores, std::ceil(control_groups::cores().value_or(cores)))));
 }
 
 void for_each_index(size_t count, int threads, const std::function<void(size_t)>& body) {

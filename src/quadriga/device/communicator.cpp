@@ -59,7 +59,9 @@ at::Tensor room_for_others(const at::Tensor& flat, int workers) {
 class Collectives final : public Communicator {
  public:
   Collectives(const Store& store, int rank, int size, std::string own_ip)
-      : store_(store), own_ip_(std::move(own_ip)), group_(connect_gloo(store, rank, size, own_ip_)) {}
+      : store_(store),
+        own_ip_(std::move(own_ip)),
+        group_(connect_gloo(store, rank, size, own_ip_)) {}
 
   void keep_every(int stride) override {
     if (stride == 1) return;

@@ -186,7 +186,8 @@ bool works_in_place(const c10::OperatorHandle& op, const torch::jit::Stack& stac
   if (!schema.is_mutable() || !std::ranges::all_of(schema.returns(), is_written)) return false;
   const c10::ArrayRef<c10::IValue> given = arguments(op, stack);
   for (size_t i = 0; i < given.size(); ++i) {
-    if (schema.arguments()[i].is_out() && (!given[i].isTensor() || given[i].toTensor().numel() == 0))
+    if (schema.arguments()[i].is_out() &&
+        (!given[i].isTensor() || given[i].toTensor().numel() == 0))
       return false;
   }
   return true;

@@ -29,7 +29,8 @@ int64_t free_memory();
 struct Module {
   void (*limit_memory)(double share, c10::DeviceIndex index);
   c10::intrusive_ptr<c10d::Backend> (*connect_nccl)(const Store::Handle& store, int rank, int size,
- c10::Device gpu,                                                    std::chrono::milliseconds patience);
+                                                    c10::Device gpu,
+                                                    std::chrono::milliseconds patience);
   MemoryUse (*memory_use)(c10::DeviceIndex index);
   void (*forbid_host_waits)(bool forbidden);  // for tests: each becomes an error
 };

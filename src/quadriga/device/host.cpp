@@ -1,7 +1,6 @@
 #include "quadriga/device/host.h"
 
 #include <ATen/Parallel.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "quadriga/base/control_groups.h"
 #include "quadriga/base/environment.h"
 #include "quadriga/base/threads.h"
+#include "quadriga/device/heap.h"
 
 namespace quadriga {
 namespace {
@@ -44,10 +44,7 @@ void prepare_host(int workers) {
       !variable("TORCHELASTIC_RUN_ID").empty() && variable("OMP_NUM_THREADS") == "1";
   static const int kUsual = at::get_num_threads();
   at::set_num_threads(from_torchrun ? share : std::min(share, kUsual));
-
-  // By default glibc returns each large block to the kernel, and the next step faults it in again.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
+  heap::keep_freed_memory();
 }
 
 MemoryUse host_memory_use() {

@@ -80,9 +80,9 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   if (works_in_place(op, *stack)) return return_written(op, *stack);
   const auto rule = kShapes.find(schema.name());
   if (rule == kShapes.end() || schema.is_mutable()) {
-    if (getenv("PAPER_DEBUG")) std::cerr << "HOST " << op.operator_name() << "\n";
     if (op.hasTag(at::Tag::data_dependent_output)) throw Paper::NoValues();
-    const auto restore = c10::make_scope_exit([earlier = std::exchange(in_fallback, true)] { in_fallback = earlier; });
+    const auto restore = c10::make_scope_exit(
+        [earlier = std::exchange(in_fallback, true)] { in_fallback = earlier; });
     return run_on_host(op, *stack, common_device(op, *stack, kPaper));
   }
   const Results results = rule->second(torch::jit::pop(*stack, schema.arguments().size()));

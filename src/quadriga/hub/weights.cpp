@@ -91,8 +91,8 @@ void Weights::claim(const Shapes& wanted) {
     claimed_.insert(*stored);
     const std::vector<int64_t>& shape = files_.shape(*stored);
     if (shape != expected) {
-      misshapen.push_back(cat(*stored, " is ", shape_text(shape), " and should be ",
-                              shape_text(expected)));
+      misshapen.push_back(
+          cat(*stored, " is ", shape_text(shape), " and should be ", shape_text(expected)));
     }
   }
   if (absent.empty() && misshapen.empty()) return;

@@ -26,8 +26,8 @@ std::string describe_kernels() {
 }
 
 bool has_kernels_for(const at::Tensor& tensor) {
-  return isa() != Isa::kNone && acts_as(tensor) == c10::kCPU && tensor.scalar_type() == at::kFloat &&
-         tensor.is_contiguous() && tensor.numel() > 0;
+  return isa() != Isa::kNone && acts_as(tensor) == c10::kCPU &&
+         tensor.scalar_type() == at::kFloat && tensor.is_contiguous() && tensor.numel() > 0;
 }
 
 int threads() { return at::get_num_threads(); }

@@ -17,7 +17,8 @@ void Initial::fill(const at::Tensor& tensor, const std::string& name, int64_t se
     return scale * radius * std::cos(2 * std::numbers::pi * random::uniform(key, 2 * i + 1));
   };
   std::vector<float> values(tensor.numel());
-  for (uint32_t i = 0; scale != 0 && i < values.size(); ++i) values[i] = static_cast<float>(draw(i));
+  for (uint32_t i = 0; scale != 0 && i < values.size(); ++i)
+    values[i] = static_cast<float>(draw(i));
   tensor.copy_(at::tensor(values).view_as(tensor));
 }
 

@@ -64,7 +64,9 @@ void Adafactor::apply(const std::vector<Due>& due, double rate, double gradient_
     const Portions gradients = parameter.split(Held::whole(parameter.gradient()));
     for (size_t i = 0; i < weights.size(); ++i) {
       const TensorName& tensor = weights[i].tensor;
-      adafactor_update(tensor.as_stored(weights[i].held.elements), tensor.as_stored(gradients[i].held.elements), parts_[index][i].squares, step);
+      adafactor_update(tensor.as_stored(weights[i].held.elements),
+                       tensor.as_stored(gradients[i].held.elements), parts_[index][i].squares,
+                       step);
     }
   }
 }

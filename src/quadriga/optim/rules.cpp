@@ -6,7 +6,8 @@
 namespace quadriga {
 
 std::unique_ptr<Optimiser> make_optimiser(const std::vector<Parameter*>& parameters,
-                                          const OptimiserOptions& options, std::optional<c10::Device> host) {
+                                          const OptimiserOptions& options,
+                                          std::optional<c10::Device> host) {
   if (options.is_adafactor()) return std::make_unique<Adafactor>(parameters, options);
   return std::make_unique<AdamW>(parameters, options, host);
 }

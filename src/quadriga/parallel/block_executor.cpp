@@ -92,7 +92,8 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
                  layout_.recomputes && turn.block < last);
     if (turn.block == last) outcome.loss.add_(pass.loss());
   };
-  attempt.insist([&] { outcome.loss = at::zeros({}, at::device(device_of(last)).dtype(at::kDouble)); });
+  attempt.insist(
+      [&] { outcome.loss = at::zeros({}, at::device(device_of(last)).dtype(at::kDouble)); });
   units_.begin_step();
   for (size_t i = 0; i < turns.size(); ++i) {
     const Turn& turn = turns[i];
@@ -109,7 +110,8 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
   const auto& lack = attempt.lack();
   if (!units_.end_step(lack.has_value())) return outcome;
   std::string cause;
-  for (const Value& report : workers_.gather(std::string(lack ? lack->what_without_backtrace() : ""))) {
+  for (const Value& report :
+       workers_.gather(std::string(lack ? lack->what_without_backtrace() : ""))) {
     if (cause.empty()) cause = report.as<std::string>();
   }
   throw PieceTooLarge(cause);
@@ -135,7 +137,8 @@ void BlockExecutor::infer_from(size_t first, size_t own_first, Value& state) {
     });
   }
   units_.drop_weights();
-  if (const auto& lack = attempt.lack(); lack && own_first <= last) throw c10::OutOfMemoryError(*lack);
+  if (const auto& lack = attempt.lack(); lack && own_first <= last)
+    throw c10::OutOfMemoryError(*lack);
 }
 
 void BlockExecutor::advance(Value& state) {

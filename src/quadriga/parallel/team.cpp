@@ -107,7 +107,10 @@ std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const
 Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
   prepare_host(1);
   open_device(device);
-  return {.workers = std::make_unique<SoleWorker>(), .device = device, .visible = {device}, .asked = options.nproc_per_node.value_or(1)};
+  return {.workers = std::make_unique<SoleWorker>(),
+          .device = device,
+          .visible = {device},
+          .asked = options.nproc_per_node.value_or(1)};
 }
 
 std::optional<Team> Team::join(const Rank& rank, const Store& store, const DeviceOptions& options) {
@@ -124,7 +127,9 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
   if (!taken[rank.rank]) return std::nullopt;
 
   Team team{.device = devices[std::min(*taken[rank.rank], devices.size() - 1)],
-            .visible = devices, .machine = mine.machine, .sharing_cores = 0,
+            .visible = devices,
+            .machine = mine.machine,
+            .sharing_cores = 0,
             .asked = workers_asked(cards),
             .idle_accelerators = accelerators_left(offers, taken)};
   int size = 0, number = 0;
@@ -145,8 +150,7 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
 
   prepare_host(team.sharing_cores);
   open_device(team.device);
-  team.workers =
-      connect_workers(store, number, size, reachable_ip(cards, mine, store));
+  team.workers = connect_workers(store, number, size, reachable_ip(cards, mine, store));
   return team;
 }
 

@@ -107,7 +107,8 @@ void Units::finish_sums() {
 bool Units::end_step(bool failed) {
   drop_weights();
   std::vector<double> votes;
-  for (const Unit* unit : trained_) votes.insert(votes.end(), unit->used().begin(), unit->used().end());
+  for (const Unit* unit : trained_)
+    votes.insert(votes.end(), unit->used().begin(), unit->used().end());
   votes.push_back(failed ? 1 : 0);
   const at::Tensor totals = at::tensor(votes);
   workers_.start_sum(totals)();

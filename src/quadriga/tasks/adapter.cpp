@@ -120,8 +120,9 @@ Names Adapter::choose_modules(const Model& model) const {
   return all;
 }
 
-std::map<std::string, Initial> Adapter::attach(const Model& model, const Weights& weights, const std::string& peft_task,
-                     const Names& head_modules) {
+std::map<std::string, Initial> Adapter::attach(const Model& model, const Weights& weights,
+                                               const std::string& peft_task,
+                                               const Names& head_modules) {
   config_["task_type"] = peft_task;
   Json& saved = config_["modules_to_save"];
   if (!saved.is_array()) saved = Json::array();
@@ -166,7 +167,8 @@ std::string Adapter::description() const {
 LazyTensors Adapter::merged(const LazyTensors& tensors, const std::map<std::string, Base>& base,
                             const Weights& weights) const {
   std::map<std::string, std::function<at::Tensor()>> values;
-  for (const LazyTensor& tensor : tensors) values[without_adapter_prefix(tensor.name)] = tensor.values;
+  for (const LazyTensor& tensor : tensors)
+    values[without_adapter_prefix(tensor.name)] = tensor.values;
   LazyTensors all;
   for (LazyTensor tensor : tensors) {
     const std::string name = tensor.name = without_adapter_prefix(tensor.name);

@@ -29,8 +29,9 @@ class Adapter {
 
   // Adds its parameters to `model`, and makes all others base but those under `head_modules`.
   // Returns how those start that it has no values for.
-  std::map<std::string, Initial> attach(const Model& model, const Weights& weights, const std::string& peft_task,
-              const std::vector<std::string>& head_modules);
+  std::map<std::string, Initial> attach(const Model& model, const Weights& weights,
+                                        const std::string& peft_task,
+                                        const std::vector<std::string>& head_modules);
 
   const Json& config() const { return config_; }
   // What decides the result.
@@ -39,7 +40,8 @@ class Adapter {
   struct Base {
     bool transposed = false;
   };
-  LazyTensors merged(const LazyTensors& tensors, const std::map<std::string, Base>& base, const Weights& weights) const;
+  LazyTensors merged(const LazyTensors& tensors, const std::map<std::string, Base>& base,
+                     const Weights& weights) const;
 
  private:
   Adapter(Json config, bool is_new);

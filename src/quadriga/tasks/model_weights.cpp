@@ -33,7 +33,8 @@ ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& archite
       side_file_(std::move(side_file)),
       adapter_(Adapter::of(inputs, architecture)),
       merges_(inputs.tuning.merge_lora),
-      weights_(open(inputs), architecture.prefix), seed_(inputs.seed) {
+      weights_(open(inputs), architecture.prefix),
+      seed_(inputs.seed) {
   std::vector<std::string> copies = architecture.other_words;
   for (std::string& name : copies) name += ".weight";
   weights_.tie(architecture.words + ".weight", copies);
@@ -128,7 +129,8 @@ void ModelWeights::account(const Model& model, const Head& head) const {
   if (!fresh.empty()) log::info(cat("New weights: ", join(fresh)));
   const std::vector<std::string> unused = weights_.unused();
   for (const std::string& name : unused) {
-    if (!name.starts_with(kAdapterPrefix) || head.fresh.contains(name.substr(kAdapterPrefix.size())))
+    if (!name.starts_with(kAdapterPrefix) ||
+        head.fresh.contains(name.substr(kAdapterPrefix.size())))
       continue;
     throw UserError(cat("the adapter's tensor ", quote(name.substr(kAdapterPrefix.size())),
                         " has no place in this model"),

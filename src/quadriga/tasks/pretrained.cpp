@@ -49,7 +49,8 @@ void Pretrained::check(const TaskInputs& inputs) const {
                     "Upgrade Quadriga.");
   }
   const auto base = remembered<std::string>("base_weights", "");
-  if (inputs.needs_weights && !folders.adapter.empty() && !base.empty() && base != weights_.base_fingerprint()) {
+  if (inputs.needs_weights && !folders.adapter.empty() && !base.empty() &&
+      base != weights_.base_fingerprint()) {
     throw UserError(cat(folders.adapter.string(),
                         " was trained on other weights than those now in ", folders.model.string()),
                     cat("Name the right base in its ", kAdapterConfigFile,

@@ -229,7 +229,9 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
         [recipe, reports = !counts]() mutable {
           return open_pass(recipe, std::exchange(reports, false));
         },
-        ExampleStream::Shape{counts ? std::optional(size) : std::nullopt, true, data.shuffle_buffer_size}, std::move(sample));
+        ExampleStream::Shape{counts ? std::optional(size) : std::nullopt, true,
+                             data.shuffle_buffer_size},
+        std::move(sample));
   }
   if (training && !held) {
     hasher.add(cat(data.shuffle_buffer_size, " ", most.value_or(0)));

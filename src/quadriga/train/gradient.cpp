@@ -33,15 +33,16 @@ Gradient agree(Communicator& workers, const Executor::Outcome& outcome, double l
 bool make_room(const Engine& engine, Feed& feed, Step& step) {
   const bool is_finer = feed.cut_finer(step);
   if (!is_finer && !engine.executor.start_recomputing()) return false;
-  log::info(cat("Step ", step.number + 1, " ran out of device memory, and is done again with ",
-                is_finer ? cat("--micro_batch_tokens ", feed.piece_tokens()) : "--gradient_checkpointing"));
+  log::info(cat(
+      "Step ", step.number + 1, " ran out of device memory, and is done again with ",
+      is_finer ? cat("--micro_batch_tokens ", feed.piece_tokens()) : "--gradient_checkpointing"));
   return true;
 }
 
 }  // namespace
 
-Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step,
-                          double loss_scale, bool is_last) {
+Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double loss_scale,
+                          bool is_last) {
   while (true) {
     Terms counts = engine.task.counts(step.examples);
     for (auto& [term, count] : counts) count /= loss_scale;

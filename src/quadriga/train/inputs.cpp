@@ -42,7 +42,8 @@ DataInputs open_data(const DataOptions& options, Communicator& workers) {
   return {open(options.train.file), open(options.validation.file), open(options.test.file)};
 }
 
-ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelOptions& options, bool weights) {
+ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelOptions& options,
+                       bool weights) {
   Value mine;
   if (team.workers->rank() == team.first_on_machine) {
     const ModelFolders folders = tasks.fetch(options, weights);

@@ -11,7 +11,8 @@ namespace quadriga {
 DataInputs open_data(const DataOptions& options, Communicator& workers);
 
 // One worker on each machine downloads.
-ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelOptions& options, bool weights);
+ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelOptions& options,
+                       bool weights);
 
 // A UserError on every worker, unless all give the same.
 void check_agreement(const Identity& mine, Communicator& workers);

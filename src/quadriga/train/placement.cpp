@@ -1,5 +1,6 @@
 #include "quadriga/train/placement.h"
 
+#include "quadriga/device/heap.h"
 #include "quadriga/device/host.h"
 #include "quadriga/kernels/attention.h"
 
@@ -36,6 +37,9 @@ Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
   });
   for (const Value& worker : workers.gather(in_fp16)) engine_.scales_loss |= worker.as<bool>();
 
+  for (const Budget& budget : plan_.budgets) {
+    if (budget.worker == workers.rank() && budget.is_host) heap::hold_to(budget.as_measured());
+  }
   for (const Portion& portion : executor_.weights(Executor::Which::kAll)) {
     if (portion.held.elements.numel() == 0) continue;
     portion.fill([&](const at::Tensor& whole) { job.task->start(portion.tensor.name, whole); });
@@ -46,7 +50,8 @@ Json Placement::memory_report() const {
   Json mine = Json::array();
   for (const Budget& budget : plan_.budgets) {
     if (budget.worker != engine_.workers.rank()) continue;
-    const MemoryUse use = memory_use(budget.stages.empty() ? host_device() : devices_[budget.stages.front()]);
+    const MemoryUse use =
+        memory_use(budget.stages.empty() ? host_device() : devices_[budget.stages.front()]);
     mine.push_back({{"device", budget.device},
                     {"planned_bytes", budget.as_measured()},
                     {"peak_bytes", use.peak},

@@ -57,9 +57,10 @@ Job prepare_job(const RunOptions& options, const OptionSet& declared, const Team
   const bool weights = !options.only_plans;
   const ModelFolders folders = fetch_for(team, options.tasks, options.model, weights);
   const BatchOptions& batch = options.trainer.batch;
-  Job job = options.tasks.build({options.model, options.data, options.head, options.tuning, files,
-                                 folders, batch.max_steps <= 0, batch.seed, cpu::threads(), weights},
-                                declared);
+  Job job =
+      options.tasks.build({options.model, options.data, options.head, options.tuning, files,
+                           folders, batch.max_steps <= 0, batch.seed, cpu::threads(), weights},
+                          declared);
   check_agreement(job.identity, *team.workers);
   job.inputs.insert(job.inputs.end(), {folders.model, folders.tokenizer});
   if (!folders.adapter.empty()) job.inputs.push_back(folders.adapter);
@@ -73,14 +74,21 @@ AgreedPlan agree_on_plan(const Job& job, const RunOptions& options, const Team& 
                          int64_t global_batch_size) {
   LayoutOptions asked = options.layout;
   for (const Value& cap : team.workers->gather(asked.micro_batch_tokens.value_or(INT64_MAX))) {
-    if (cap.as<int64_t>() < asked.micro_batch_tokens.value_or(INT64_MAX)) asked.micro_batch_tokens = cap.as<int64_t>();
+    if (cap.as<int64_t>() < asked.micro_batch_tokens.value_or(INT64_MAX))
+      asked.micro_batch_tokens = cap.as<int64_t>();
   }
   const std::vector<Seat> seats = Seat::of(team);
   std::vector<std::string> description = notes_on(team);
   const Value chosen = team.workers->on_first([&] {
     const Workload workload(job, options.trainer.batch, global_batch_size);
-    const Situation situation{job, workload, options.trainer.optimiser, options.precision, asked, seats,
-                              cat(on_machines(team.machines), team.nccl ? " over NCCL" : " over Gloo")};
+    const Situation situation{
+        job,
+        workload,
+        options.trainer.optimiser,
+        options.precision,
+        asked,
+        seats,
+        cat(on_machines(team.machines), team.nccl ? " over NCCL" : " over Gloo")};
     const Plan plan = plan_or_refuse(situation);
     std::ranges::move(describe(situation, plan, kDevicesInLog), std::back_inserter(description));
     return plan.encode();
@@ -93,11 +101,16 @@ std::string plan_text(const RunOptions& options, const OptionSet& declared) {
   const Job job = prepare_job(options, declared, Team::alone(options.devices, devices.front()));
   prepare_host(static_cast<int>(devices.size()));
   const int64_t machines = options.launch.nnodes;
-  const int64_t batch =
-      options.global_batch_size(machines * options.devices.nproc_per_node.value_or(std::ssize(devices)));
+  const int64_t batch = options.global_batch_size(
+      machines * options.devices.nproc_per_node.value_or(std::ssize(devices)));
   const Workload workload(job, options.trainer.batch, batch);
-  const Situation situation{job, workload, options.trainer.optimiser, options.precision, options.layout,
-                            Seat::imagine(devices, machines), on_machines(machines)};
+  const Situation situation{job,
+                            workload,
+                            options.trainer.optimiser,
+                            options.precision,
+                            options.layout,
+                            Seat::imagine(devices, machines),
+                            on_machines(machines)};
   const Plan plan = plan_or_refuse(situation);
   if (options.json) {
     Json json = describe_as_json(situation, plan);

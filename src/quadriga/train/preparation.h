@@ -16,7 +16,8 @@ struct AgreedPlan {
   Plan plan;
   std::vector<std::string> description;
 };
-AgreedPlan agree_on_plan(const Job& job, const RunOptions& options, const Team& team, int64_t global_batch_size);
+AgreedPlan agree_on_plan(const Job& job, const RunOptions& options, const Team& team,
+                         int64_t global_batch_size);
 
 // What `quadriga plan` prints. It takes no memory on any device.
 std::string plan_text(const RunOptions& options, const OptionSet& declared);

@@ -115,8 +115,8 @@ class Run {
     run.parts["--optim"] = options_.trainer.optimiser.rule();
     Hasher shapes;
     for (const TensorName& tensor : job_.model.tensors()) {
- shapes.add(cat(tensor.name, at::IntArrayRef(tensor.stored_shape())));
-}
+      shapes.add(cat(tensor.name, at::IntArrayRef(tensor.stored_shape())));
+    }
     run.parts["model's tensors"] = shapes.hex();
     // Evaluations matter to the result only where they choose the model.
     if (options_.trainer.best_metric().empty()) {
@@ -139,12 +139,13 @@ class Run {
                   " of --global_batch_size ", folder.global_batch_size(),
                   ", which gives this run on any devices"));
     trainer_->train(folder);
-    lend_to_first(engine.executor.weights(Executor::Which::kAll), workers_, [&](const LazyTensors& weights) {
-      folder.export_model([&](const fs::path& staging) {
-        job_.task->save_export(weights, staging);
-        write_json(staging / kStateFile, state.json());
-      });
-    });
+    lend_to_first(engine.executor.weights(Executor::Which::kAll), workers_,
+                  [&](const LazyTensors& weights) {
+                    folder.export_model([&](const fs::path& staging) {
+                      job_.task->save_export(weights, staging);
+                      write_json(staging / kStateFile, state.json());
+                    });
+                  });
     const auto each_second = [&](int64_t count) {
       return static_cast<double>(count) / state.train_runtime;
     };
@@ -198,9 +199,9 @@ class Run {
     all.update(results_);
     all.update(job_.facts);
     if (job_.train || !all.contains("train_runtime")) {
- all["peak_memory_bytes"] = memory;
- all["device_memory"] = device_memory;
-}
+      all["peak_memory_bytes"] = memory;
+      all["device_memory"] = device_memory;
+    }
     write_json(output_dir_ / kResultsFile, all);
   }
 
@@ -222,7 +223,8 @@ void run(const RunOptions& options, const OptionSet& declared, Team& team) {
     Run(options, declared, team).go(declared.result_values());
   } catch (const c10::OutOfMemoryError& error) {
     throw UserError(
-        cat("a device has less memory than the plan counted on: ", first_line(error.what_without_backtrace())),
+        cat("a device has less memory than the plan counted on: ",
+            first_line(error.what_without_backtrace())),
         "Give a lower --device_memory, so that the plan leaves more room, or --devices cpu.");
   }
 }

@@ -13,7 +13,9 @@ enum class Command : uint8_t { kTrain, kEvaluate, kPredict, kPlan };
 
 // Everything that a user can say to one command.
 struct RunOptions {
-  explicit RunOptions(Command given) : command(given == Command::kPlan ? Command::kTrain : given), only_plans(given == Command::kPlan) {}
+  explicit RunOptions(Command given)
+      : command(given == Command::kPlan ? Command::kTrain : given),
+        only_plans(given == Command::kPlan) {}
 
   Command command;  // a plan is that of a train command
   bool only_plans;

@@ -20,7 +20,8 @@ constexpr int64_t kMostSkippedInARow = 5;
 
 int64_t bytes_of(const Portions& portions) {
   int64_t total = 0;
-  for (const auto& [tensor, held] : portions) total += tensor.elements() * held.elements.element_size();
+  for (const auto& [tensor, held] : portions)
+    total += tensor.elements() * held.elements.element_size();
   return total;
 }
 
@@ -47,7 +48,9 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
                   ", at a constant rate after warm-up"));
   }
   engine.executor.prepare_training();
-  optimiser_ = make_optimiser(engine.model.parameters(), options_.optimiser, engine.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
+  optimiser_ =
+      make_optimiser(engine.model.parameters(), options_.optimiser,
+                     engine.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
 }
 
 void Trainer::resume(RunFolder& folder) {
@@ -70,8 +73,7 @@ void Trainer::resume(RunFolder& folder) {
 
 void Trainer::train(RunFolder& folder) {
   if (!folder.resume_from().empty()) resume(folder);
-  folder.check_space(bytes_of(stored_weights()), bytes_of(optimiser_->state()),
-                     saves_left());
+  folder.check_space(bytes_of(stored_weights()), bytes_of(optimiser_->state()), saves_left());
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
   Feed feed(engine_,
@@ -231,10 +233,11 @@ void Trainer::save(RunFolder& folder) {
   const int64_t weights = std::ssize(all);
   std::ranges::move(optimiser_->state(), std::back_inserter(all));
   lend_to_first(all, engine_.workers, [&](const LazyTensors& tensors) {
-    folder.save_checkpoint(state_.global_step, state_.best_global_step, [&](const fs::path& staging) {
-      engine_.task.save({tensors.begin(), tensors.begin() + weights}, staging);
-      save_training_state(staging, {tensors.begin() + weights, tensors.end()}, state_);
-    });
+    folder.save_checkpoint(
+        state_.global_step, state_.best_global_step, [&](const fs::path& staging) {
+          engine_.task.save({tensors.begin(), tensors.begin() + weights}, staging);
+          save_training_state(staging, {tensors.begin() + weights, tensors.end()}, state_);
+        });
   });
   saved_step_ = state_.global_step;
 }

@@ -16,7 +16,8 @@ using Nccl = c10d::nccl2::ProcessGroupNCCL;
 namespace {
 
 c10::intrusive_ptr<c10d::Backend> connect_nccl(const quadriga::Store::Handle& store, int rank,
-                                               int size, c10::Device gpu, std::chrono::milliseconds patience) {
+                                               int size, c10::Device gpu,
+                                               std::chrono::milliseconds patience) {
   const auto options = Nccl::Options::create();
   options->timeout = patience;
   c10::intrusive_ptr<c10d::Backend> group = c10::make_intrusive<Nccl>(store, rank, size, options);
@@ -39,4 +40,5 @@ void forbid_host_waits(bool forbidden) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const quadriga::cuda::Module quadriga_cuda{
-    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, memory_use, forbid_host_waits};
+    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, memory_use,
+    forbid_host_waits};

@@ -156,7 +156,8 @@ class Setup {
     for (const auto& parameter : model.blocks.back()->parameters()) {
       const std::string& name = parameter->parts().front().name;
       if (!is_new(name)) continue;
-      fresh[name] = Initial::normal(parameter->shape().size() == 1 ? 0 : architecture.initial_deviation);
+      fresh[name] =
+          Initial::normal(parameter->shape().size() == 1 ? 0 : architecture.initial_deviation);
     }
     model_->weights().attach(model, inputs_, {"SEQ_CLS", modules, fresh});
     return model;

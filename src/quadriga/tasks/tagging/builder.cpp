@@ -171,8 +171,8 @@ class Setup {
       throw UserError(cat(inputs_.model.model_name_or_path, " has no ", kCrfFile),
                       "Put the file back beside its weights, or do without a CRF: --no_crf.");
     }
-    pretrained_.weights().attach(model, inputs_,
-                                 {"TOKEN_CLS", {"classifier", "crf"}, added.fresh(new_head_, new_crf)});
+    pretrained_.weights().attach(
+        model, inputs_, {"TOKEN_CLS", {"classifier", "crf"}, added.fresh(new_head_, new_crf)});
     return model;
   }
 

@@ -16,7 +16,8 @@ std::vector<int> stage_counts(const Situation& situation) {
     if (stages > asked.pipeline_stages.value_or(stages)) break;
     if (can_form_pipelines(situation.seats, stages)) possible.push_back(stages);
   }
-  if (asked.pipeline_stages || asked.model_parallel || possible.size() == 1) return {possible.back()};
+  if (asked.pipeline_stages || asked.model_parallel || possible.size() == 1)
+    return {possible.back()};
   if (asked.strategy == "pipeline") return {possible.begin() + 1, possible.end()};
   return asked.strategy == "auto" ? possible : std::vector{1};
 }
@@ -26,7 +27,8 @@ std::vector<Sharding> shardings(const Situation& situation, int stages) {
   if (std::ssize(situation.seats) == stages) return {kNothing};
   if (strategy == "zero3") return {kWeights};
   if (!situation.workload.trains()) {
-    return strategy == "auto" && stages == 1 ? std::vector{kNothing, kWeights} : std::vector{kNothing};
+    return strategy == "auto" && stages == 1 ? std::vector{kNothing, kWeights}
+                                             : std::vector{kNothing};
   }
   if (strategy == "zero1") return {kOptimiser};
   if (strategy == "zero2") return {kGradients};
@@ -49,7 +51,8 @@ std::set<size_t, std::greater<>> flights(const Situation& situation, int stages)
 }
 
 bool has_accelerator(const Situation& situation) {
-  return std::ranges::any_of(situation.seats, [](const Seat& seat) { return !seat.device.is_host(); });
+  return std::ranges::any_of(situation.seats,
+                             [](const Seat& seat) { return !seat.device.is_host(); });
 }
 
 // Workers exchange the base under ZeRO-3, so all hold it in one type.
@@ -66,7 +69,8 @@ c10::ScalarType base_type(const Situation& situation) {
 std::vector<Plan> choices_in(const Situation& situation) {
   const LayoutOptions& asked = situation.asked;
   const bool trains = situation.workload.trains();
-  const bool can_offload = trains && has_accelerator(situation) && !situation.optimiser.is_adafactor();
+  const bool can_offload =
+      trains && has_accelerator(situation) && !situation.optimiser.is_adafactor();
   const c10::ScalarType base = base_type(situation);
   std::vector<Plan> all;
   for (const bool offloads : either(asked.offload, can_offload)) {
@@ -89,18 +93,20 @@ std::vector<std::string> options_not_met(const Situation& situation, const Plan&
   const auto devices = std::ssize(situation.seats);
   std::vector<std::string> lines;
   if (asked.asks_for_pipeline() && plan.stages < asked.pipeline_stages.value_or(2)) {
-    lines.push_back(
-        cat(plan.stages == 1 ? "There is no pipeline" : cat("A pipeline has ", plan.stages, " stages"),
-            ": the run has ", counted(devices, "device"),
-            devices == 1 ? "" : ". Its stages must divide those evenly, and be visible to one process"));
+    lines.push_back(cat(
+        plan.stages == 1 ? "There is no pipeline" : cat("A pipeline has ", plan.stages, " stages"),
+        ": the run has ", counted(devices, "device"),
+        devices == 1 ? ""
+                     : ". Its stages must divide those evenly, and be visible to one process"));
   }
   if (asked.strategy.starts_with("zero") && plan.layout.sharding == kNothing) {
     lines.push_back(cat("--strategy ", asked.strategy, " has nothing to share out ",
                         devices == plan.stages ? "with one worker" : "without training"));
   }
   if (asked.offload == true && !plan.layout.offloads && situation.workload.trains()) {
-    lines.emplace_back(has_accelerator(situation) ? "--offload has no effect on Adafactor, whose state is small"
-                                                  : "--offload has no effect on the CPU");
+    lines.emplace_back(has_accelerator(situation)
+                           ? "--offload has no effect on Adafactor, whose state is small"
+                           : "--offload has no effect on the CPU");
   }
   return lines;
 }

@@ -46,7 +46,8 @@ auto fields_of(Seat& seat) {
 
 std::string encode(Seat seat) {
   const DeviceInfo& device = seat.device;
-  return Json{{"type", device.device.type()}, {"cap", device.cap.value_or(-1)}, {"rest", fields_of(seat)}}
+  return Json{
+      {"type", device.device.type()}, {"cap", device.cap.value_or(-1)}, {"rest", fields_of(seat)}}
       .dump();
 }
 
@@ -84,7 +85,8 @@ Seat Seat::host() const {
 
 std::vector<Seat> Seat::of(const Team& team) {
   std::vector<Seat> seats;
-  for (const Value& text : team.workers->gather(encode(seat_for(team.device, team.visible, team.machine)))) {
+  for (const Value& text :
+       team.workers->gather(encode(seat_for(team.device, team.visible, team.machine)))) {
     seats.push_back(decode(text.as<std::string>()));
   }
   return seats;

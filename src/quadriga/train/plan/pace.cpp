@@ -45,16 +45,19 @@ double speed_of(const Seat& seat, c10::ScalarType product_type) {
 
 int64_t break_even_tokens(const DeviceInfo& device) { return device.is_host() ? 32 : 512; }
 
-double seconds_for_step(const Model& model, const Workload& workload, const std::vector<Seat>& seats,
-                        const std::vector<double>& speeds, const Plan& plan) {
+double seconds_for_step(const Model& model, const Workload& workload,
+                        const std::vector<Seat>& seats, const std::vector<double>& speeds,
+                        const Plan& plan) {
   const Layout& layout = plan.layout;
   const DeviceInfo& device = seats.front().device;
   const double workers = static_cast<double>(seats.size()) / plan.stages;
-  const auto piece = static_cast<double>(workload.trains() ? plan.piece_tokens : plan.evaluation_tokens);
+  const auto piece =
+      static_cast<double>(workload.trains() ? plan.piece_tokens : plan.evaluation_tokens);
   const double examples = workload.trains() ? std::ceil(workload.examples() / workers) : 1;
   const double tokens = workload.trains() ? examples * workload.tokens() / workload.examples()
                                           : kEvaluatedTokens / workers;
-  const double pieces = std::clamp(std::ceil(tokens / piece), 1.0, workload.trains() ? examples : tokens);
+  const double pieces =
+      std::clamp(std::ceil(tokens / piece), 1.0, workload.trains() ? examples : tokens);
 
   // Beyond a few pieces a pipeline is in its steady state.
   const size_t played = std::min(static_cast<size_t>(pieces), 4 * layout.in_flight);
@@ -67,13 +70,16 @@ double seconds_for_step(const Model& model, const Workload& workload, const std:
 
   const double all = kFloat * static_cast<double>(model.elements());
   const double trained =
-      workload.trains() ? kFloat * static_cast<double>(model.elements(Parameter::Role::kTrained)) : 0;
+      workload.trains() ? kFloat * static_cast<double>(model.elements(Parameter::Role::kTrained))
+                        : 0;
   seconds += (workers - 1) / workers * bytes_sent(layout.sharding, trained, all, pieces) /
              bytes_a_second(seats);
 
   const double updated = trained / (layout.sharding == Sharding::kNothing ? 1 : workers);
-  if (layout.offloads) return seconds + updated * (kPassesOfOffload / kBus + kPassesOfUpdate / kHostMemory);
-  return seconds + updated * kPassesOfUpdate / (device.is_host() ? kHostMemory : kGpuMemory * plan.stages);
+  if (layout.offloads)
+    return seconds + updated * (kPassesOfOffload / kBus + kPassesOfUpdate / kHostMemory);
+  return seconds +
+         updated * kPassesOfUpdate / (device.is_host() ? kHostMemory : kGpuMemory * plan.stages);
 }
 
 }  // namespace quadriga

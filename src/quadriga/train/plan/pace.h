@@ -15,7 +15,8 @@ double speed_of(const Seat& seat, c10::ScalarType product_type);
 int64_t break_even_tokens(const DeviceInfo& device);
 
 // `speeds` are those of the first worker's stages.
-double seconds_for_step(const Model& model, const Workload& workload, const std::vector<Seat>& seats,
-                        const std::vector<double>& speeds, const Plan& plan);
+double seconds_for_step(const Model& model, const Workload& workload,
+                        const std::vector<Seat>& seats, const std::vector<double>& speeds,
+                        const Plan& plan);
 
 }  // namespace quadriga

@@ -9,8 +9,8 @@ namespace quadriga {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, sharding, stages_of_blocks, in_flight, recomputes,
                                    offloads, base_type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holdings, weights, gradients, optimiser, activations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, worker, device, is_host, stages, holdings, reserve, limit,
-                                   runtime)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, worker, device, is_host, stages, holdings, reserve,
+                                   limit, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, layout, stages, piece_tokens, evaluation_tokens, budgets)
 
 std::string Plan::strategy() const {

@@ -64,7 +64,8 @@ std::vector<Holdings> Rehearsal::play(const Cast& cast) const {
     executor.prepare_training();
     note(&Holdings::gradients, &MemoryUse::now);
     std::optional<c10::Device> host;
-    if (layout.offloads) host = Paper::device(std::ranges::find(cast.pools, c10::kCPU) - cast.pools.begin());
+    if (layout.offloads)
+      host = Paper::device(std::ranges::find(cast.pools, c10::kCPU) - cast.pools.begin());
     rule = make_optimiser(job.model.parameters(), optimiser, host);
     note(&Holdings::optimiser, &MemoryUse::now);
     waiting = take_steps(training, executor, *rule);

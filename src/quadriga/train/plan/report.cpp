@@ -38,7 +38,8 @@ std::string note_on(const DeviceInfo& device, const Situation& situation) {
   }
   if (type != c10::kFloat || (!precision.bf16 && !precision.fp16)) return {};
   if (device.is_host()) {
-    return cat(precision.bf16 ? "--bf16" : "--fp16", " has no effect on the CPU, which computes in fp32");
+    return cat(precision.bf16 ? "--bf16" : "--fp16",
+               " has no effect on the CPU, which computes in fp32");
   }
   return cat(device.model, " has no bf16, and computes in fp32; --fp16 is faster there");
 }
@@ -75,7 +76,8 @@ Lines table_of(const Situation& situation, const Plan& plan, size_t most_devices
     for (const std::string& size : sizes) line += cat(std::setw(12), size);
     return cat(line, "  ", blocks);
   };
-  Lines lines{row("", {"weights", "gradients", "optimiser", "activations", "reserve", "headroom"}, "blocks")};
+  Lines lines{row("", {"weights", "gradients", "optimiser", "activations", "reserve", "headroom"},
+                  "blocks")};
   for (const Budget& budget : plan.budgets) {
     if (lines.size() > most_devices) {
       lines.push_back(cat("  and ", plan.budgets.size() - most_devices, " more"));
@@ -109,25 +111,25 @@ Lines what_would_fit(const Situation& situation, const Budget& tightest) {
     Situation other = situation;
     other.asked = asked;
     other.seats = std::move(seats);
-    return leanest_plan(other).fits();
+    return anything_fits(other);
   };
   Lines ways;
   const LayoutOptions& asked = situation.asked;
   const bool is_bound = asked.strategy != "auto" || asked.model_parallel || asked.pipeline_stages ||
                         asked.offload == false || asked.gradient_checkpointing == false;
-  if (is_bound && fits({}, situation.seats)) ways.emplace_back("here with the layout left to the planner");
+  if (is_bound && fits({}, situation.seats))
+    ways.emplace_back("here with the layout left to the planner");
   ways.push_back(cat("with ", size_text(tightest.peak()), " free on ", tightest.device));
 
   const Seat& first = situation.seats.front();
   if (first.device.is_host()) return ways;
-  for (size_t count = 2 * situation.seats.size(); count <= kMostOnAMachine; count *= 2) {
-    if (!fits({.strategy = "zero3"}, more_like(first, count)) &&
-        !fits({.model_parallel = true}, more_like(first, count))) {
-      continue;
-    }
-    ways.push_back(cat("on ", count, " such devices"));
-    break;
+  size_t enough = 0;
+  for (size_t count = kMostOnAMachine; count > situation.seats.size(); count /= 2) {
+    const std::vector<Seat> more = more_like(first, count);
+    if (!fits({.strategy = "zero3"}, more) && !fits({.model_parallel = true}, more)) break;
+    enough = count;
   }
+  if (enough > 0) ways.push_back(cat("on ", enough, " such devices"));
   if (fits({}, {first.host()})) ways.emplace_back("with --devices cpu and no --device_memory");
   return ways;
 }
@@ -148,7 +150,8 @@ Lines describe(const Situation& situation, const Plan& plan, size_t most_devices
                   workers == 1 ? "" : situation.network, ": ", join_some(devices))};
   lines.insert(lines.end(), notes.begin(), notes.end());
   const bool trains = situation.workload.trains();
-  if (const int64_t trained = model.elements(Parameter::Role::kTrained); trains && trained < model.elements()) {
+  if (const int64_t trained = model.elements(Parameter::Role::kTrained);
+      trains && trained < model.elements()) {
     lines.push_back(cat("Training ", counted(trained, "parameter"), " of those"));
   }
   lines.push_back("Layout: " + flags_of(plan, trains));
@@ -180,7 +183,8 @@ Json describe_as_json(const Situation& situation, const Plan& plan) {
           {"pieces_in_flight", plan.layout.in_flight},
           {"gradient_checkpointing", plan.layout.recomputes},
           {"offload", plan.layout.offloads},
-          {"micro_batch_tokens", situation.workload.trains() ? plan.piece_tokens : plan.evaluation_tokens},
+          {"micro_batch_tokens",
+           situation.workload.trains() ? plan.piece_tokens : plan.evaluation_tokens},
           {"devices", devices}};
 }
 
@@ -190,12 +194,13 @@ void refuse(const Situation& situation) {
   const Budget& tightest = plan.tightest();
   const bool trains = situation.workload.trains();
   throw UserError(
-      cat("the model does not fit: ", tightest.device, " needs ", size_text(tightest.peak()), " and has ",
-          size_text(tightest.limit), ", so ", size_text(-tightest.headroom()), " is missing",
-          "\n  That is with the layout that takes least: ", flags_of(plan, trains), "\n",
-          join(table_of(situation, plan, kRowsShown), "\n")),
+      cat("the model does not fit: ", tightest.device, " needs ", size_text(tightest.peak()),
+          " and has ", size_text(tightest.limit), ", so ", size_text(-tightest.headroom()),
+          " is missing", "\n  That is with the layout that takes least: ", flags_of(plan, trains),
+          "\n", join(table_of(situation, plan, kRowsShown), "\n")),
       cat("It would fit ", join(what_would_fit(situation, tightest), ", or "), ".",
-          trains ? " Training less of it (--lora_r, --freeze_embeds) or shorter examples take less." : ""));
+          trains ? " Training less of it (--lora_r, --freeze_embeds) or shorter examples take less."
+                 : ""));
 }
 
 }  // namespace quadriga

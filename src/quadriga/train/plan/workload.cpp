@@ -60,8 +60,9 @@ std::set<size_t> short_list(const std::vector<Window>& windows, size_t count) {
           (1 - weight) * window.tokens / most_tokens + weight * window.grid / largest_grid;
       ranked.emplace_back(-score, ranked.size());
     }
-    std::ranges::sort(ranked);
-    ranked.resize(std::min(count, ranked.size()));
+    const auto kept = static_cast<int64_t>(std::min(count, ranked.size()));
+    std::ranges::nth_element(ranked, ranked.begin() + kept - 1);
+    ranked.resize(kept);
     for (const auto& [score, index] : ranked) chosen.insert(index);
   }
   return chosen;
@@ -93,7 +94,8 @@ std::set<size_t> extremes(const std::vector<Sizes>& all) {
     double together = 0;
     for (const auto& [name, size] : all[index]) together += size / largest[name];
     best[""] = std::max(best[""], {together, together, index});
-    for (const auto& [name, size] : all[index]) best[name] = std::max(best[name], {size, together, index});
+    for (const auto& [name, size] : all[index])
+      best[name] = std::max(best[name], {size, together, index});
   }
   std::set<size_t> chosen;
   for (const auto& [name, entry] : best) chosen.insert(std::get<2>(entry));
@@ -136,8 +138,12 @@ Workload::Workload(const Job& job, const BatchOptions& batch, int64_t global_bat
   steps_.back().front() = longest_of(sample);
 }
 
-Workload::Heaviest Workload::heaviest(int workers, int64_t piece_tokens, size_t in_flight) const {
-  Heaviest result;
+const Workload::Heaviest& Workload::heaviest(int workers, int64_t piece_tokens,
+                                             size_t in_flight) const {
+  const auto [entry, is_new] = known_.try_emplace({workers, piece_tokens, in_flight});
+  Heaviest& result = entry->second;
+  if (!is_new) return result;
+
   std::vector<Window> windows;
   for (const std::vector<Example>& step : steps_) {
     for (const std::vector<Piece>& share : cut_step(step, workers, piece_tokens)) {
@@ -158,7 +164,8 @@ Workload::Heaviest Workload::heaviest(int workers, int64_t piece_tokens, size_t 
   const int64_t each = result.piece_tokens * std::ssize(windows.front().pieces) + 1;
   std::vector<Trial> trials;
   std::vector<Sizes> sizes;
-  for (const size_t index : short_list(windows, std::clamp<int64_t>(kMostCollatedTokens / 3 / each, 2, 64))) {
+  for (const size_t index :
+       short_list(windows, std::clamp<int64_t>(kMostCollatedTokens / 3 / each, 2, 64))) {
     const Window& window = windows[index];
     Trial& trial = trials.emplace_back();
     trial.counts = task_.counts(*window.step);
@@ -175,7 +182,8 @@ Workload::Heaviest Workload::heaviest(int workers, int64_t piece_tokens, size_t 
 
 std::vector<Example> Workload::evaluation_piece(int workers, int64_t piece_tokens) const {
   if (to_evaluate_.empty()) return {};
-  int64_t left = std::min(piece_tokens, total_tokens(to_evaluate_) / workers + to_evaluate_[0].tokens);
+  int64_t left =
+      std::min(piece_tokens, total_tokens(to_evaluate_) / workers + to_evaluate_[0].tokens);
   std::vector<Example> piece;
   for (const Example& example : to_evaluate_) {
     if (!piece.empty() && example.tokens > left) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <map>
 #include <vector>
 
 #include "quadriga/tasks/task.h"
@@ -31,7 +31,7 @@ class Workload {
     int64_t piece_tokens = 0;   // in the largest piece
     int64_t share_tokens = 0;   // in the largest share of a step that any worker has
   };
-  Heaviest heaviest(int workers, int64_t piece_tokens, size_t in_flight) const;
+  const Heaviest& heaviest(int workers, int64_t piece_tokens, size_t in_flight) const;
 
   // A piece as heavy as any in an evaluation; empty if there is none.
   std::vector<Example> evaluation_piece(int workers, int64_t piece_tokens) const;
@@ -42,6 +42,7 @@ class Workload {
   double tokens_ = 0;
   double examples_ = 0;
   std::vector<Example> to_evaluate_;  // the longest first
+  mutable std::map<std::tuple<int, int64_t, size_t>, Heaviest> known_;
 };
 
 }  // namespace quadriga
