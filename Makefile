@@ -3,7 +3,7 @@
 #   make build    build/quadriga
 #   make demo     fine-tune a small tagger and show its predictions
 #   make test     every test
-#   make test-large   parity on full-size checkpoints, which `make test` leaves out
+#   make test-large   full-size checkpoints, and every case of the planner's accuracy, which `make test` leaves out
 #   make test-kills   100 seeded kills, of which `make test` tries a few
 #   make gpu-check    check and time this machine's GPUs; installs nothing, and needs no network
 #   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
@@ -33,8 +33,8 @@ demo: build
 
 test: configure test-packages venv
 	cmake --build build --parallel $(JOBS)
-	ctest --preset release
-	$(VENV)/pytest
+	ctest --preset release --parallel $(JOBS)
+	GOMP_SPINCOUNT=1000 $(VENV)/pytest --numprocesses $(JOBS)
 
 test-large: build venv
 	$(VENV)/pytest -m large

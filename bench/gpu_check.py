@@ -89,6 +89,13 @@ class Checks:
         shutil.copytree(self.train(self.small, {"devices": first})[1] / half, folder / half)
         return self.matches_cpu({"devices": then, "output_dir": folder}, says="Resuming")
 
+    def plan_holds(self, device: str, precision: str) -> str:
+        _, folder, log = self.train(self.small, {"devices": device, "bf16": precision == "bf16"})
+        (memory,) = process.read_json(folder / "all_results.json")["device_memory"]
+        if memory["planned_bytes"] < memory["peak_bytes"]:
+            raise Failed(f"{log}\n{memory}")
+        return f"{memory['planned_bytes'] / memory['peak_bytes']:.2f}x the measured peak"
+
     def speed(self, precision: str) -> str:
         model = self.scratch / "base"
         if not model.exists():
@@ -115,6 +122,17 @@ class Checks:
         yield "A card and the CPU", partial(check, {"devices": f"{one},cpu"})
         if len(devices) > 1:
             yield "Every card", partial(check, {"devices": "auto"}, says="NCCL" if real else "")
+        for strategy in ("zero1", "zero2", "zero3"):
+            twice: dict[str, object] = {"devices": f"{one},{one}", "strategy": strategy}
+            yield f"{strategy}, two workers on one card", partial(check, twice)
+        for strategy in ("zero1", "zero3", "pipeline") if len(devices) > 1 else ():
+            yield f"{strategy} on every card", partial(check, {"strategy": strategy})
+        split: dict[str, object] = {"devices": f"{one},cpu", "model_parallel": True}
+        yield "T5 split over a card and the CPU", partial(check, split, model=self.t5)
+        lean: dict[str, object] = {"devices": one, "offload": True, "gradient_checkpointing": True}
+        yield "Offload and recomputation", partial(check, lean, says="--offload")
+        for precision in ("fp32", "bf16"):
+            yield f"Planned memory, {precision}", partial(self.plan_holds, one, precision)
         for precision in ("bf16", "fp16"):
             flags: dict[str, object] = {"devices": one, precision: True}
             yield precision, partial(check, flags)

@@ -15,6 +15,12 @@ def without_gpus(monkeypatch):
     monkeypatch.setenv("QUADRIGA_SIM_DEVICES", "0")
 
 
+@pytest.fixture(autouse=True)
+def on_shared_cores(monkeypatch):
+    """Tests run side by side, and a thread that spins takes the core of the one it waits for."""
+    monkeypatch.setenv("GOMP_SPINCOUNT", "1000")
+
+
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("QUADRIGA_BUILD", Path(__file__).parents[1] / "build"))

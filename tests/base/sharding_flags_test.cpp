@@ -30,7 +30,7 @@ class Command {
     add<int64_t>("gradient_accumulation_steps", 1).at_least(1);
     add<int64_t>("max_steps", -1);
     add<std::string>("optim", "adamw_torch");
-    add("adafactor", false);
+    for (const char* name : {"adafactor", "decay_all_weights"}) add(name, false);
     add<std::string>("lr_scheduler_type", "linear");
     add<std::string>("warmup_type", "log");
     const std::map<std::string, double> numbers{
@@ -171,8 +171,7 @@ TEST_F(ShardingFlags, ValuesActAsFlags) {
 TEST_F(ShardingFlags, AbsentParametersAreDeepSpeeds) {
   expect_same(deepspeed(section("optimizer", "AdamW", "")), words("--learning_rate 1e-3"));
   expect_same(deepspeed(section("optimizer", "Adam", R"("lr": "auto", "torch_adam": true)")),
-              words("--weight_decay 0.01"));
-  EXPECT_THAT(log_, HasSubstr("optimizer.params.weight_decay spares biases and norms"));
+              words("--weight_decay 0.01 --decay_all_weights"));
   expect_same(deepspeed(section("scheduler", "WarmupLR", "")),
               words("--lr_scheduler_type WarmupLR --warmup_steps 1000"));
   expect_same(deepspeed(section("scheduler", "WarmupDecayLR", R"("warmup_num_steps": "auto")")),
@@ -188,7 +187,7 @@ TEST_F(ShardingFlags, CoupledDecayIsRefused) {
   const std::string params = R"("lr": "auto", "weight_decay": "auto", "adam_w_mode": false)";
   expect_same(deepspeed(section("optimizer", "Adam", params)), {});
   expect_same(deepspeed(section("optimizer", "AdamW", params), "--weight_decay 0.1"),
-              words("--weight_decay 0.1"));
+              words("--weight_decay 0.1 --decay_all_weights"));
   EXPECT_THAT(refusal(deepspeed(section("optimizer", "Adam", params), "--weight_decay 0.1")),
               HasSubstr("optimizer.params.adam_w_mode: false is not supported"));
 }

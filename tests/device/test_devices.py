@@ -70,28 +70,12 @@ def test_cuda_device_in_a_file(quadriga, flags, tmp_path, setting, used):
     words = quadriga.words("train", **flags, max_steps=1, output_dir=tmp_path / "out")
     words.insert(2, tmp_path / "run.yaml")
     done = subprocess.run(words, env=sim(3), capture_output=True, text=True, check=True)
-    assert re.findall(r"sim:\d", done.stderr) == used
+    assert re.findall(r"(sim:\d) \(", done.stderr) == used
 
 
 def test_use_cpu_leaves_a_broken_driver_alone(quadriga, flags, driver):
     run = quadriga("train", **flags, no_cuda=True, env=driver("90", MOCK_INIT="803"))
     assert "1 worker: cpu" in run.log
-
-
-def test_a_step_that_runs_out_of_memory_is_cut_finer(quadriga, tagging):
-    flags = tagging | {"global_batch_size": 20, "max_steps": 4, "micro_batch_tokens": 4096}
-    expected = quadriga("train", **flags)
-    tight = quadriga("train", **flags, devices="sim:0,cpu", device_memory="11.6MiB", env=sim(1))
-    assert "ran out of device memory" in tight.log
-    assert tight.history("loss") == pytest.approx(expected.history("loss"), 1e-4)
-    assert tight.history("grad_norm") == pytest.approx(expected.history("grad_norm"), 1e-4)
-
-
-@pytest.mark.parametrize("memory", ["1MiB", "8MiB"])
-def test_a_model_that_does_not_fit_is_refused(quadriga, tagging, memory):
-    log = quadriga("train", 2, **tagging, device_memory=memory, env=sim(1)).log
-    assert "sim:0" in log
-    assert "--devices cpu" in log
 
 
 @pytest.mark.parametrize(

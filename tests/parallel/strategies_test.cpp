@@ -91,8 +91,9 @@ Outcome take_step(const Architecture& architecture, Tuning tuning, const Spread&
     const Model model = testing::model_of(architecture);
     tune(model, tuning);
     Layout layout = spread.layout;
-    layout.stages_of_blocks = cut_into_stages(model, std::vector<StageRoom>(spread.stages),
-                                              [](const Parameter&) { return 0; });
+    if (layout.stages_of_blocks.empty())
+      layout.stages_of_blocks = cut_into_stages(model, std::vector<StageRoom>(spread.stages),
+                                                [](const Parameter&) { return 0; });
     std::vector<PipelineStage> stages;
     for (int stage = 0; stage < spread.stages; ++stage) {
       const DeviceInfo device = sim::describe(4).at(workers.rank() * spread.stages + stage);
@@ -154,6 +155,23 @@ TEST_P(Strategies, GiveTheGradientsAndTheUpdateOfOneDevice) {
     const Outcome found = take_step(architecture, tuning, spread, adafactor);
     expect_close(found.gradients, expected.gradients);
     expect_close(found.updates, expected.updates);
+  }
+}
+
+using Pipelines = ScratchTest;
+
+// T5's state holds most: the target, the source, and biases by distance that need a gradient.
+TEST_F(Pipelines, MayBeCutBetweenAnyTwoBlocks) {
+  const Architecture architecture = testing::tiny_architecture("t5", folder_);
+  const Outcome expected = take_step(architecture, Tuning::kAll, {}, false);
+  const Model model = testing::model_of(architecture);
+  for (size_t cut = 1; cut + 1 < model.blocks.size(); ++cut) {
+    std::vector<size_t> stages(model.blocks.size(), 1);
+    std::fill_n(stages.begin(), cut, 0);
+    stages[model.encoder_blocks] = stages.back() = 0;  // they share the first block's table
+    const Spread spread{1, 2, {kNothing, stages, 2, cut % 2 == 0}, 9};
+    expect_close(take_step(architecture, Tuning::kAll, spread, false).gradients,
+                 expected.gradients);
   }
 }
 

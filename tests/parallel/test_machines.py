@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+from safetensors.torch import load_file, save_file
 
 from tests.support.runs import assert_gone, assert_same_tensors, determined, free_port, sim
 from tests.support.samples import sentences, small_model, write_conll
@@ -117,14 +118,18 @@ def test_a_signal_on_one_machine_saves_and_stops_both(quadriga, tagging, cluster
     assert_same_tensors(determined(resumed.weights), determined(expected), 1e-4)
 
 
+def with_other_weights(folder):
+    path = small_model(folder) / "model.safetensors"
+    save_file({name: tensor + 1 for name, tensor in load_file(path).items()}, path)
+    return folder
+
+
 @pytest.mark.parametrize("difference", ["--learning_rate", "training data", "starting weights"])
 def test_machines_that_disagree_are_stopped_at_the_start(quadriga, tagging, tmp_path, difference):
     other = {
         "--learning_rate": lambda: {"learning_rate": 0.1},
         "training data": lambda: {"train_file": write_conll(tmp_path / "b", sentences(20, 1))},
-        "starting weights": lambda: {
-            "model_name_or_path": small_model(tmp_path / "m", initializer_range=0.1)
-        },
+        "starting weights": lambda: {"model_name_or_path": with_other_weights(tmp_path / "m")},
     }[difference]()
     flags = tagging | {"nnodes": 2, "master_addr": "127.0.0.1", "master_port": free_port()}
     nodes = [

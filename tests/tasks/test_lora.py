@@ -169,8 +169,8 @@ def test_the_base_is_held_in_16_bits_and_merged_from_its_file(quadriga, tmp_path
     half = quadriga("train", **flags, env=sim(1), bf16=True)
     assert half.history("loss") == pytest.approx(full.history("loss"), 1e-2)
     assert half.weights["transformer.wte.weight"].equal(full.weights["transformer.wte.weight"])
-    assert "4.7 MiB of weights" in full.log
-    assert "2.4 MiB of weights" in half.log
+    held = [run.results["device_memory"][0]["resting_bytes"] for run in (half, full)]
+    assert held[0] / held[1] == pytest.approx(0.5, 0.02)
 
 
 def test_a_target_that_matches_nothing(quadriga, tmp_path, data):

@@ -1,11 +1,10 @@
 """From another tool's settings to a run. tests/base/sharding_flags_test.cpp covers each key."""
 
 import json
-import os
-import subprocess
 
 import pytest
 
+from tests.support.layouts import plan
 from tests.support.runs import sim
 
 CONFIG = {
@@ -33,7 +32,7 @@ CONFIG_AS_FLAGS = {
 
 @pytest.fixture
 def flags(tagging):
-    return tagging | {"global_batch_size": None, "devices": 2}
+    return tagging | {"global_batch_size": None}
 
 
 def test_a_config_gives_the_run_of_its_flags(quadriga, flags, tmp_path):
@@ -49,6 +48,14 @@ def test_a_config_gives_the_run_of_its_flags(quadriga, flags, tmp_path):
         "train", **flags | CONFIG_AS_FLAGS, output_dir=mapped.folder, env=sim(2), status=2
     )
     assert "this run, finished" in again.log
+
+
+def test_its_optimiser_decays_norms_too(quadriga, flags):
+    name = "bert.embeddings.LayerNorm.weight"
+    flags |= {"max_steps": 1, "weight_decay": 10}
+    config = {"optimizer": {"type": "AdamW", "params": {"lr": "auto", "weight_decay": "auto"}}}
+    decayed = quadriga("train", **flags, deepspeed=json.dumps(config)).weights[name]
+    assert (decayed / quadriga("train", **flags).weights[name]).mean() == pytest.approx(0.97, 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +74,5 @@ def test_a_config_gives_the_run_of_its_flags(quadriga, flags, tmp_path):
     ids=["deepspeed", "fsdp", "sharded_ddp"],
 )
 def test_the_plan_has_the_layout_asked_for(quadriga, flags, given, expected):
-    words = [*quadriga.words("plan", **flags, **given), "--json"]
-    plan = json.loads(subprocess.check_output(words, env=os.environ | sim(2), timeout=60))
-    assert {key: plan[key] for key in expected} == expected
+    found = plan(quadriga, **flags, **given, env=sim(2))
+    assert {key: found[key] for key in expected} == expected

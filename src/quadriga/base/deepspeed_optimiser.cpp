@@ -59,9 +59,7 @@ void map_decay(bool is_adamw, ConfigKeys& keys, Answers& answers) {
     answers.refuse(cat(mode.where, ": false is not supported with a weight decay"),
                    "Decay is decoupled, and never added to the gradient. Give true, or no decay.");
   }
-  answers.note(cat(decay.name,
-                   " spares biases and norms, as in the Trainer. DeepSpeed's own optimiser would "
-                   "decay them too."));
+  answers.give("decay_all_weights", decay.with("true"));
 }
 
 void map_optimizer(ConfigKeys& keys, Answers& answers) {

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/zeros.h>
+#include <sched.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "quadriga/base/environment.h"
@@ -32,11 +33,31 @@ void finish(c10d::Work& work) {
   }
 }
 
+// Gloo's reading thread spins while another of its threads holds a connection. If its waking took
+// that thread's core, it would spin for a whole time slice. Threads that are started while this
+// object lives do not take a core on waking.
+class PoliteThreads {
+ public:
+  PoliteThreads() { set(SCHED_BATCH); }
+  PoliteThreads(const PoliteThreads&) = delete;
+  PoliteThreads& operator=(const PoliteThreads&) = delete;
+  ~PoliteThreads() { set(SCHED_OTHER); }
+
+ private:
+  void set(int policy) const {
+    const sched_param usual{};
+    if (is_usual_) sched_setscheduler(0, policy, &usual);
+  }
+
+  bool is_usual_ = sched_getscheduler(0) == SCHED_OTHER;
+};
+
 c10::intrusive_ptr<c10d::Backend> connect_gloo(const Store& store, int rank, int size,
                                                const std::string& own_ip) {
   using Gloo = c10d::ProcessGroupGloo;
   const std::string interfaces = is_loopback(own_ip) ? "" : variable("GLOO_SOCKET_IFNAME");
   const auto options = Gloo::Options::create(kPatience);
+  const PoliteThreads polite;
   options->devices = {interfaces.empty() ? Gloo::createDeviceForHostname(own_ip)
                                          : Gloo::createDeviceForInterface(
                                                interfaces.substr(0, interfaces.find(',')))};

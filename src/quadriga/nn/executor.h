@@ -41,6 +41,7 @@ class Executor {
   virtual Value place(const Value& piece) const = 0;
 
   // Forward and backward over this worker's placed `pieces` of a step, of which there may be none.
+  // An empty Value among them only keeps a place in a pipeline's order.
   // `counts` are those of the whole step, whose loss is the sum over its terms of sum / count.
   // Leaves that loss's gradient in the share of each parameter that any worker used.
   struct Outcome {

@@ -25,7 +25,8 @@ void Optimiser::update(const std::vector<Parameter*>& parameters, const Step& st
   for (const Parameter* parameter : parameters) {
     if (!parameter->has_gradient()) continue;
     const size_t index = indices_.at(parameter);
-    const double decay = parameter->decays() ? options_.weight_decay : 0;
+    const double decay =
+        parameter->decays() || options_.decay_all_weights ? options_.weight_decay : 0;
     due.push_back({index, ++*steps_[index].data_ptr<int64_t>(), decay});
   }
   apply(due, step.rate, clip / step.loss_scale);

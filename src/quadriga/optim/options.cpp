@@ -12,6 +12,10 @@ void OptimiserOptions::declare(OptionSet& options) {
   options.add("weight_decay", &weight_decay, "Decoupled decay, on all but biases and norms.")
       .at_least(0)
       .affects_result();
+  options
+      .add("decay_all_weights", &decay_all_weights,
+           "Biases and norms too, as DeepSpeed's optimiser does.")
+      .affects_result();
   options.add("adam_beta1", &adam_beta1, "Decay of the gradient's running mean.")
       .at_least(0)
       .below(1)

@@ -10,6 +10,7 @@ struct OptimiserOptions {
   std::string optim = "adamw_torch";
   bool adafactor = false;
   double weight_decay = 0;
+  bool decay_all_weights = false;
   double adam_beta1 = 0.9;
   double adam_beta2 = 0.999;
   double adam_epsilon = 1e-8;

@@ -99,7 +99,7 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
     const Turn& turn = turns[i];
     const size_t next = turns[std::min(i + 1, turns.size() - 1)].block;
     attempt.insist([&] { units_.enter(turn.block, next, turn.backward || turn.block == last); });
-    if (turn.piece < pieces.size()) attempt.work([&] { take(turn); });
+    if (turn.piece < pieces.size() && !pieces[turn.piece].is<std::monostate>()) attempt.work([&] { take(turn); });
     if (turn.backward) units_.sum_after(turn.block, turn.piece + 1 == rounds);
     if (!turn.ends_piece) continue;
     passes.erase(turn.piece);

@@ -21,6 +21,7 @@ std::vector<RunIdentity::Difference> RunIdentity::differences_from(
   // A part that only one side has is an option that a release added or dropped. It is compared
   // only if this says what the runs before it did.
   static const Identity before_the_option{{"--optim", "adamw_torch"},
+                                          {"--decay_all_weights", "false"},
                                           {"--lora_r", ""},
                                           {"--freeze_encoder", "false"},
                                           {"--freeze_embeds", "false"}};

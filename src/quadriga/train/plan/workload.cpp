@@ -1,6 +1,9 @@
 #include "quadriga/train/plan/workload.h"
 
 #include <algorithm>
+#include <cmath>
+#include <deque>
+#include <ranges>
 #include <set>
 
 #include "quadriga/data/packing.h"
@@ -10,9 +13,10 @@
 namespace quadriga {
 namespace {
 
-// These three bound the time that planning takes.
+// These bound the time that planning takes.
 constexpr int64_t kMostExamples = 50'000;
 constexpr int64_t kMostCollatedTokens = 200'000;
+constexpr int64_t kMostRehearsedTurns = 2000;
 constexpr size_t kMostEvaluated = 4096;
 
 Example longest_of(const ExampleSource& source) {
@@ -24,40 +28,40 @@ Example longest_of(const ExampleSource& source) {
   return longest;
 }
 
-// Pieces that are in flight together.
-struct Window {
+// One piece of a worker's share of a step.
+struct Candidate {
   const std::vector<Example>* step;
-  std::vector<Piece> pieces;
+  const std::vector<Piece>* share;
+  size_t place;
   double tokens = 0;
-  double grid = 0;  // attention's weights, if each sequence were as long as its piece's longest
+  double grid = 0;  // attention's weights, if each sequence were as long as the longest
+
+  // Those of the share that may be in flight beside it, and itself.
+  auto company(size_t in_flight) const {
+    return std::views::iota(place - std::min(place, in_flight - 1), std::min(place + in_flight, share->size()));
+  }
 };
 
-void add_windows(const std::vector<Example>& step, const std::vector<Piece>& share, size_t length,
-                 std::vector<Window>& windows) {
-  const auto count = static_cast<int64_t>(std::min(length, share.size()));
-  for (auto first = share.begin(); count > 0 && share.end() - first >= count; ++first) {
-    Window& window = windows.emplace_back(Window{&step, {first, first + count}});
-    for (const Piece& piece : window.pieces) {
-      double longest = 0;
-      for (const size_t member : piece) {
-        window.tokens += static_cast<double>(step[member].tokens);
-        longest = std::max(longest, static_cast<double>(step[member].tokens));
-      }
-      window.grid += static_cast<double>(piece.size()) * longest * longest;
-    }
+Candidate candidate_at(const std::vector<Example>& step, const std::vector<Piece>& share, size_t place) {
+  Candidate candidate{&step, &share, place};
+  double longest = 0;
+  for (const size_t member : share[place]) {
+    candidate.tokens += static_cast<double>(step[member].tokens);
+    longest = std::max(longest, static_cast<double>(step[member].tokens));
   }
+  candidate.grid = static_cast<double>(share[place].size()) * longest * longest;
+  return candidate;
 }
 
 // The `count` with the most tokens, those with the largest grids, and those high in both.
-std::set<size_t> short_list(const std::vector<Window>& windows, size_t count) {
-  const double most_tokens = std::ranges::max(windows, {}, &Window::tokens).tokens + 1;
-  const double largest_grid = std::ranges::max(windows, {}, &Window::grid).grid + 1;
+std::set<size_t> short_list(const std::vector<Candidate>& all, size_t count) {
+  const double most_tokens = std::ranges::max(all, {}, &Candidate::tokens).tokens + 1;
+  const double largest_grid = std::ranges::max(all, {}, &Candidate::grid).grid + 1;
   std::set<size_t> chosen;
   for (const double weight : {0.001, 0.3, 0.999}) {
     std::vector<std::pair<double, size_t>> ranked;
-    for (const Window& window : windows) {
-      const double score =
-          (1 - weight) * window.tokens / most_tokens + weight * window.grid / largest_grid;
+    for (const Candidate& one : all) {
+      const double score = (1 - weight) * one.tokens / most_tokens + weight * one.grid / largest_grid;
       ranked.emplace_back(-score, ranked.size());
     }
     const auto kept = static_cast<int64_t>(std::min(count, ranked.size()));
@@ -83,8 +87,9 @@ void add_sizes(const Value& value, const std::string& path, Sizes& sizes) {
   }
 }
 
-// Those that are largest in one size, or in all together. Of equals, the larger in all counts.
-std::set<size_t> extremes(const std::vector<Sizes>& all) {
+// The largest in all sizes together, then those that are largest in one. Of equals, the larger in
+// all counts.
+std::vector<size_t> extremes(const std::vector<Sizes>& all) {
   Sizes largest;
   for (const Sizes& sizes : all) {
     for (const auto& [name, size] : sizes) largest[name] = std::max({largest[name], size, 1.0});
@@ -94,18 +99,21 @@ std::set<size_t> extremes(const std::vector<Sizes>& all) {
     double together = 0;
     for (const auto& [name, size] : all[index]) together += size / largest[name];
     best[""] = std::max(best[""], {together, together, index});
-    for (const auto& [name, size] : all[index])
+    for (const auto& [name, size] : all[index]) {
       best[name] = std::max(best[name], {size, together, index});
+    }
   }
-  std::set<size_t> chosen;
-  for (const auto& [name, entry] : best) chosen.insert(std::get<2>(entry));
+  std::vector<size_t> chosen;
+  for (const auto& [name, entry] : best) {
+    if (std::ranges::count(chosen, std::get<2>(entry)) == 0) chosen.push_back(std::get<2>(entry));
+  }
   return chosen;
 }
 
 }  // namespace
 
 Workload::Workload(const Job& job, const BatchOptions& batch, int64_t global_batch_size)
-    : task_(*job.task) {
+    : task_(*job.task), blocks_(std::ssize(job.model.blocks)) {
   for (const ExampleSource* source : {job.validation.get(), job.test.get()}) {
     if (source == nullptr) continue;
     const ExampleSource::Cursor cursor = source->sample().open(std::nullopt);
@@ -144,39 +152,43 @@ const Workload::Heaviest& Workload::heaviest(int workers, int64_t piece_tokens,
   Heaviest& result = entry->second;
   if (!is_new) return result;
 
-  std::vector<Window> windows;
+  std::deque<std::vector<Piece>> shares;
+  std::vector<Candidate> candidates;
   for (const std::vector<Example>& step : steps_) {
-    for (const std::vector<Piece>& share : cut_step(step, workers, piece_tokens)) {
-      // A pipeline takes a while to reach its steady state.
-      add_windows(step, share, in_flight == 1 ? 1 : 2 * in_flight, windows);
+    for (std::vector<Piece>& cut : cut_step(step, workers, piece_tokens)) {
+      const std::vector<Piece>& share = shares.emplace_back(std::move(cut));
       int64_t share_tokens = 0;
-      for (const Piece& piece : share) {
-        int64_t tokens = 0;
-        for (const size_t member : piece) tokens += step[member].tokens;
+      for (size_t place = 0; place < share.size(); ++place) {
+        const int64_t tokens = std::llround(candidates.emplace_back(candidate_at(step, share, place)).tokens);
         result.piece_tokens = std::max(result.piece_tokens, tokens);
         share_tokens += tokens;
       }
       result.share_tokens = std::max(result.share_tokens, share_tokens);
     }
   }
-  if (windows.empty()) return result;
+  if (candidates.empty()) return result;
 
-  const int64_t each = result.piece_tokens * std::ssize(windows.front().pieces) + 1;
+  const auto company = static_cast<int64_t>(2 * in_flight - 1);
+  const int64_t count = kMostCollatedTokens / 3 / (result.piece_tokens * company + 1);
   std::vector<Trial> trials;
   std::vector<Sizes> sizes;
-  for (const size_t index :
-       short_list(windows, std::clamp<int64_t>(kMostCollatedTokens / 3 / each, 2, 64))) {
-    const Window& window = windows[index];
-    Trial& trial = trials.emplace_back();
-    trial.counts = task_.counts(*window.step);
-    trial.tokens = std::llround(window.tokens);
+  for (const size_t index : short_list(candidates, std::clamp<int64_t>(count, 2, 64))) {
+    const Candidate& candidate = candidates[index];
+    Trial& trial = trials.emplace_back(Trial{.counts = task_.counts(*candidate.step)});
+    trial.pieces.resize(in_flight == 1 ? 1 : candidate.share->size());
     sizes.emplace_back();
-    for (const Piece& piece : window.pieces) {
-      trial.pieces.push_back(task_.collate(examples_of(piece, *window.step), 0));
-      add_sizes(trial.pieces.back(), "/", sizes.back());
+    for (const size_t place : candidate.company(in_flight)) {
+      const std::vector<Example> examples = examples_of((*candidate.share)[place], *candidate.step);
+      const Value& piece = trial.pieces[in_flight == 1 ? 0 : place] = task_.collate(examples, 0);
+      trial.tokens += total_tokens(examples);
+      if (place == candidate.place) add_sizes(piece, "alone/", sizes.back());
+      add_sizes(piece, "in company/", sizes.back());
     }
   }
-  for (const size_t index : extremes(sizes)) result.trials.push_back(std::move(trials[index]));
+  const int64_t most = std::max<int64_t>(kMostRehearsedTurns / (company * blocks_), 1);
+  for (const size_t index : extremes(sizes) | std::views::take(most)) {
+    result.trials.push_back(std::move(trials[index]));
+  }
   return result;
 }
 

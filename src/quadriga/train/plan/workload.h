@@ -20,7 +20,8 @@ class Workload {
   double tokens() const { return tokens_; }
   double examples() const { return examples_; }
 
-  // Collated pieces that one worker takes in a row.
+  // One collated piece. In a pipeline it has its place in its step, with those that are in flight
+  // beside it; the other places are empty.
   struct Trial {
     std::vector<Value> pieces;
     Terms counts;
@@ -38,6 +39,7 @@ class Workload {
 
  private:
   const Task& task_;
+  int64_t blocks_;
   std::vector<std::vector<Example>> steps_;
   double tokens_ = 0;
   double examples_ = 0;
