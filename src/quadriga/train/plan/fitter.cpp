@@ -25,6 +25,8 @@ constexpr int64_t kGenerationMargin = 4;
 // A piece is of a good size if it is so many times the size that breaks even.
 constexpr int64_t kGoodPiece = 8;
 constexpr int kMostCuts = 3;
+// On activations. Which pieces in flight together are the heaviest is harder to tell than which one is.
+constexpr double kPipelineSlack = 0.06;
 
 // To three binary digits.
 int64_t round_down(int64_t tokens) {
@@ -33,9 +35,10 @@ int64_t round_down(int64_t tokens) {
   return static_cast<int64_t>(bits >> spare << spare);
 }
 
-int64_t room_for_activations(const Budget& budget, double slack) {
-  return std::llround(static_cast<double>(budget.limit) / (1 + slack)) - budget.holdings.resting();
-}
+int64_t share_of(int64_t bytes, double share) { return std::llround(static_cast<double>(bytes) * share); }
+
+// Of `limit`, what is left once the reserve is taken.
+int64_t usable(int64_t limit, double slack) { return share_of(limit, 1 / (1 + slack)); }
 
 }  // namespace
 
@@ -129,9 +132,8 @@ bool Fitter::cut_stages() {
   if (plan_.stages == 1) return false;
   std::vector<StageRoom> rooms(plan_.stages, {.bytes = INT64_MAX});
   for (const Pool& pool : pools_ | std::views::join) {
-    const int64_t usable = std::llround(static_cast<double>(pool.limit) / (1 + pool.slack));
     for (const size_t stage : pool.stages) {
-      const int64_t room = (usable - taken_[stage]) / std::ssize(pool.stages);
+      const int64_t room = (usable(pool.limit, pool.slack) - taken_[stage]) / std::ssize(pool.stages);
       rooms[stage] = {speeds_[stage], std::min(rooms[stage].bytes, room)};
     }
   }
@@ -164,11 +166,12 @@ void Fitter::budget(const Workload::Heaviest& training, std::span<const Example>
   for (int worker = 0; worker < workers_; ++worker) {
     const Rehearsal::Cast cast = cast_of(worker);
     if (!played.contains(cast)) played[cast] = rehearsal.play(cast);
-    auto holdings = played[cast].begin();
+    auto next = played[cast].begin();
     for (const Pool& pool : pools_[worker]) {
-      const int64_t reserve = std::llround(static_cast<double>(holdings->total()) * pool.slack);
-      plan_.budgets.push_back({worker, pool.name, pool.kind == c10::kCPU, pool.stages, *holdings++,
-                               reserve, pool.limit, pool.runtime});
+      Holdings holdings = *next++;
+      if (plan_.layout.in_flight > 1) holdings.activations += share_of(holdings.activations, kPipelineSlack);
+      plan_.budgets.push_back({worker, pool.name, pool.kind == c10::kCPU, pool.stages, holdings,
+                               share_of(holdings.total(), pool.slack), pool.limit, pool.runtime});
       slacks_.push_back(pool.slack);
     }
   }
@@ -178,8 +181,9 @@ void Fitter::budget(const Workload::Heaviest& training, std::span<const Example>
 double Fitter::least_of(const std::function<double(size_t budget, int64_t room)>& figure) const {
   double least = std::numeric_limits<double>::infinity();
   for (size_t i = 0; i < plan_.budgets.size(); ++i) {
-    if (plan_.budgets[i].stages.empty()) continue;
-    least = std::min(least, figure(i, room_for_activations(plan_.budgets[i], slacks_[i])));
+    const Budget& one = plan_.budgets[i];
+    if (one.stages.empty()) continue;
+    least = std::min(least, figure(i, usable(one.limit, slacks_[i]) - one.holdings.resting()));
   }
   return least;
 }

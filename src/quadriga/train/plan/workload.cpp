@@ -87,21 +87,24 @@ void add_sizes(const Value& value, const std::string& path, Sizes& sizes) {
   }
 }
 
-// The largest in all sizes together, then those that are largest in one. Of equals, the larger in
-// all counts.
+// Those that are largest in a group of sizes together, then those that are largest in one. Of
+// equals, the larger in its group counts.
 std::vector<size_t> extremes(const std::vector<Sizes>& all) {
   Sizes largest;
   for (const Sizes& sizes : all) {
     for (const auto& [name, size] : sizes) largest[name] = std::max({largest[name], size, 1.0});
   }
-  std::map<std::string, std::tuple<double, double, size_t>> best;
+  const auto group_of = [](const std::string& name) { return name.substr(0, name.find('/')); };
+  std::map<std::pair<bool, std::string>, std::tuple<double, double, size_t>> best;
   for (size_t index = 0; index < all.size(); ++index) {
-    double together = 0;
-    for (const auto& [name, size] : all[index]) together += size / largest[name];
-    best[""] = std::max(best[""], {together, together, index});
-    for (const auto& [name, size] : all[index]) {
-      best[name] = std::max(best[name], {size, together, index});
-    }
+    Sizes together;
+    for (const auto& [name, size] : all[index]) together[group_of(name)] += size / largest[name];
+    const auto offer = [&](bool is_one, const std::string& name, double size) {
+      auto& entry = best[{is_one, name}];
+      entry = std::max(entry, {size, together[group_of(name)], index});
+    };
+    for (const auto& [group, size] : together) offer(false, group, size);
+    for (const auto& [name, size] : all[index]) offer(true, name, size);
   }
   std::vector<size_t> chosen;
   for (const auto& [name, entry] : best) {
@@ -182,7 +185,7 @@ const Workload::Heaviest& Workload::heaviest(int workers, int64_t piece_tokens,
       const Value& piece = trial.pieces[in_flight == 1 ? 0 : place] = task_.collate(examples, 0);
       trial.tokens += total_tokens(examples);
       if (place == candidate.place) add_sizes(piece, "alone/", sizes.back());
-      add_sizes(piece, "in company/", sizes.back());
+      if (place >= candidate.place) add_sizes(piece, "with the later/", sizes.back());
     }
   }
   const int64_t most = std::max<int64_t>(kMostRehearsedTurns / (company * blocks_), 1);
