@@ -56,7 +56,9 @@ def test_a_checkpoint_resumes_under_any_other_strategy(quadriga, tmp_path):
         last = run.folder / f"checkpoint-{step}"
     assert_same_run(run, expected)
     state = [load_file(one.folder / last.name / "optimizer.safetensors") for one in (run, expected)]
-    assert_same_tensors(*({k: v.float() for k, v in one.items() if "exp" in k} for one in state), 1e-4)
+    assert_same_tensors(
+        *({k: v.float() for k, v in one.items() if "exp" in k} for one in state), 1e-4
+    )
 
 
 def test_the_best_model_comes_back_into_shards(quadriga, tmp_path):

@@ -89,6 +89,26 @@ def test_less_memory_brings_leaner_layouts_and_the_same_losses(quadriga, deep):
     assert planned["offload"]
 
 
+def test_a_heavy_evaluation_does_not_cut_training_finer(quadriga, deep, tmp_path):
+    flags = deep | {"env": sim(1)}
+    (alone,) = plan(quadriga, **flags)["devices"]
+    flags["device_memory"] = f"{1.01 * alone['peak'] / 1e6}MB"
+    expected = plan(quadriga, **flags)
+    rows = texts.pairs(300, most_parts=1) + [("Ada went " * 30, " to Lyon")]
+    flags["validation_file"] = texts.write_pairs(tmp_path / "v.jsonl", rows)
+    found = plan(quadriga, **flags, micro_batch_tokens=4096)
+    assert found["micro_batch_tokens"] == expected["micro_batch_tokens"]
+    assert not found["gradient_checkpointing"] and not found["offload"]
+
+
+def test_the_host_has_room_to_save_its_shards(quadriga, tmp_path):
+    """One table is nearly all of this model."""
+    flags = job(tmp_path, "bert", hidden_size=768) | {"max_steps": 1, "save_strategy": "steps"}
+    run = quadriga("train", **flags, devices="cpu,cpu", strategy="zero1")
+    for memory in run.results["device_memory"]:
+        assert 1 <= memory["planned_bytes"] / memory["peak_bytes"] <= 1.1
+
+
 def test_a_plan_needs_no_weights_and_no_such_hardware(quadriga, deep):
     model = deep["model_name_or_path"]
     (model / "model.safetensors").unlink()

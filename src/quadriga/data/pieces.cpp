@@ -53,6 +53,21 @@ std::vector<std::vector<Piece>> cut_step(std::span<const Example> step, int work
   return cut;
 }
 
+std::vector<Example> read_round(const ExampleSource::Cursor& cursor, int workers,
+                                int64_t most_tokens) {
+  constexpr int64_t kPiecesInRound = 4;
+  const int64_t wanted = most_tokens * workers * kPiecesInRound;
+  std::vector<Example> round;
+  // Stopping short of the limit leaves room to balance the pieces without adding one.
+  for (int64_t tokens = 0; tokens <= wanted * 7 / 8;) {
+    std::optional<Example> example = cursor();
+    if (!example) break;
+    tokens += std::max<int64_t>(example->tokens, 1);
+    round.push_back(std::move(*example));
+  }
+  return round;
+}
+
 std::vector<Example> examples_of(const Piece& piece, std::span<const Example> step) {
   std::vector<Example> examples;
   examples.reserve(piece.size());

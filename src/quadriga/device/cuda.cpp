@@ -12,6 +12,7 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/build.h"
+#include "quadriga/device/host.h"
 
 namespace quadriga::cuda {
 namespace {
@@ -24,6 +25,7 @@ class Driver {
  public:
   static constexpr int kStubLibrary = 34;
   static constexpr int kNoDevice = 100;
+  static constexpr int kIntegrated = 18;
   static constexpr int kCapabilityMajor = 75;
   static constexpr int kCapabilityMinor = 76;
 
@@ -150,9 +152,15 @@ void open(const DeviceInfo& gpu) {
 }
 
 int64_t free_memory() {
+  const Driver driver;
+  int handle = 0;
+  int shares_host_memory = 0;  // whose cached files the driver then counts as used
+  driver.call("cuCtxGetDevice", &handle);
+  driver.call("cuDeviceGetAttribute", &shares_host_memory, Driver::kIntegrated, handle);
+  if (shares_host_memory != 0) return free_host_memory(std::nullopt);
   size_t free = 0;
   size_t total = 0;
-  Driver().call("cuMemGetInfo_v2", &free, &total);
+  driver.call("cuMemGetInfo_v2", &free, &total);
   return static_cast<int64_t>(free);
 }
 

@@ -147,6 +147,12 @@ int64_t free_memory(const DeviceInfo& device) {
   return device.device.is_cuda() ? cuda::free_memory() : device.usable_memory();
 }
 
+UserError less_memory_than_planned(const c10::OutOfMemoryError& error) {
+  return {cat("a device has less memory than the plan counted on: ",
+              first_line(error.what_without_backtrace())),
+          "Give a lower --device_memory, so that the plan leaves more room, or --devices cpu."};
+}
+
 MemoryUse memory_use(const DeviceInfo& device) {
   if (device.is_host()) return host_memory_use();
   if (!device.device.is_cuda()) return sim::memory_use(device.device);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "quadriga/base/error.h"
 #include "quadriga/device/device_info.h"
 #include "quadriga/device/memory_use.h"
 
@@ -48,5 +49,8 @@ void open_device(const DeviceInfo& device);
 // These two are for a device that is open. On the host the second counts the whole process.
 int64_t free_memory(const DeviceInfo& device);
 MemoryUse memory_use(const DeviceInfo& device);
+
+// For a lack of memory that nothing can be done about.
+UserError less_memory_than_planned(const c10::OutOfMemoryError& error);
 
 }  // namespace quadriga

@@ -7,6 +7,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include <mutex>
+#include <set>
 
 #include "quadriga/device/counted_backend.h"
 #include "quadriga/device/sim.h"
@@ -15,6 +16,8 @@ namespace quadriga::sim {
 namespace {
 
 using namespace counted_backend;
+
+constexpr c10::DispatchKeySet kOnHost(c10::DispatchKey::CPU);
 
 std::atomic<int64_t> waits = 0;
 thread_local bool in_fallback = false;
@@ -47,6 +50,21 @@ at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool non_bloc
   return to;
 }
 
+// The CPU's own 16-bit products are many times slower than fp32, in which a GPU sums them anyway.
+bool is_narrow_product(const c10::OperatorHandle& op, const torch::jit::Stack& arguments) {
+  static const std::set<std::string> kProducts{"aten::mm", "aten::bmm", "aten::addmm"};
+  return kProducts.contains(op.schema().name()) && arguments[0].toTensor().element_size() == 2;
+}
+
+void run_in_fp32(const c10::OperatorHandle& op, torch::jit::Stack& arguments) {
+  const at::Tensor result = arguments.back().toTensor();
+  for (c10::IValue& argument : arguments) {
+    if (argument.isTensor()) argument = argument.toTensor().to(at::kFloat);
+  }
+  op.redispatchBoxed(kOnHost, &arguments);
+  result.copy_(arguments.back().toTensor());
+}
+
 void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const c10::Device device = common_device(op, *stack, kSim);
   if (op.hasTag(at::Tag::data_dependent_output) || op.hasTag(at::Tag::dynamic_output_shape))
@@ -58,7 +76,7 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
     on_host.push_back(seen_from_host(argument));
   }
-  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &on_host);
+  is_narrow_product(op, on_host) ? run_in_fp32(op, on_host) : op.redispatchBoxed(kOnHost, &on_host);
   return_written(op, *stack);
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -52,8 +53,8 @@ class Executor {
   };
   virtual Outcome compute_gradients(const std::vector<Value>& pieces, const Terms& counts) = 0;
 
-  // From now on backward computes activations again. False if it did so already.
-  virtual bool start_recomputing() = 0;
+  // From now on a step holds fewer activations. Says by what means; nothing if there is none left.
+  virtual std::optional<std::string> hold_less() = 0;
 
   // Has `update` change every trained parameter once, and hands the new weights round. It works on
   // their shares, unless it `needs_whole` values and gradients.

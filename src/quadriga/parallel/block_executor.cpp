@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/zeros.h>
 
+#include "quadriga/device/devices.h"
 #include "quadriga/device/paper.h"
 #include "quadriga/parallel/pass.h"
 #include "quadriga/parallel/timetable.h"
@@ -19,8 +20,12 @@ class Attempt {
   void work(c10::function_ref<void()> body) {
     if (!lack_) succeeds(body);
   }
+  // A second lack ends the run, since this worker could not keep step with the others.
   void insist(c10::function_ref<void()> body) {
-    if (!succeeds(body)) body();
+    for (int tries = 0; tries < 2; ++tries) {
+      if (succeeds(body)) return;
+    }
+    throw less_memory_than_planned(*lack_);
   }
   const std::optional<c10::OutOfMemoryError>& lack() const { return lack_; }
 
@@ -99,7 +104,8 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
     const Turn& turn = turns[i];
     const size_t next = turns[std::min(i + 1, turns.size() - 1)].block;
     attempt.insist([&] { units_.enter(turn.block, next, turn.backward || turn.block == last); });
-    if (turn.piece < pieces.size() && !pieces[turn.piece].is<std::monostate>()) attempt.work([&] { take(turn); });
+    if (turn.piece < pieces.size() && !pieces[turn.piece].is<std::monostate>())
+      attempt.work([&] { take(turn); });
     if (turn.backward) units_.sum_after(turn.block, turn.piece + 1 == rounds);
     if (!turn.ends_piece) continue;
     passes.erase(turn.piece);
@@ -115,6 +121,12 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
     if (cause.empty()) cause = report.as<std::string>();
   }
   throw PieceTooLarge(cause);
+}
+
+std::optional<std::string> BlockExecutor::hold_less() {
+  if (!std::exchange(layout_.recomputes, true)) return "--gradient_checkpointing";
+  if (std::exchange(layout_.in_flight, 1) > 1) return "one piece in flight";
+  return std::nullopt;
 }
 
 // The earliest that any worker wants to run. One that is done wants the block after the last.

@@ -17,7 +17,7 @@ class BlockExecutor final : public Executor {
   void prepare_training() override { units_.prepare_training(); }
   Value place(const Value& piece) const override;
   Outcome compute_gradients(const std::vector<Value>& pieces, const Terms& counts) override;
-  bool start_recomputing() override { return !std::exchange(layout_.recomputes, true); }
+  std::optional<std::string> hold_less() override;
   void update(const Update& update, bool needs_whole) override {
     units_.update(update, needs_whole);
   }

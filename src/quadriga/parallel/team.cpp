@@ -1,5 +1,9 @@
 #include "quadriga/parallel/team.h"
 
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <ranges>
@@ -102,6 +106,15 @@ std::string reachable_ip(const std::vector<Card>& cards, const Card& mine, const
   return is_loopback(store.own_ip()) ? other->meeting_ip : store.own_ip();
 }
 
+// A GPU in exclusive mode takes one process at a time, and any has that process's memory back.
+void wait_for_exit(int64_t process) {
+  constexpr int kMostMilliseconds = 10'000;
+  pollfd end{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN, 0};
+  if (end.fd < 0) return;
+  poll(&end, 1, kMostMilliseconds);
+  close(end.fd);
+}
+
 }  // namespace
 
 Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
@@ -155,13 +168,15 @@ std::optional<Team> Team::join(const Rank& rank, const Store& store, const Devic
 }
 
 std::vector<DeviceInfo> Team::form_pipelines(int stages) {
-  const std::vector<Value> uuids = workers->gather(device.uuid);
+  const std::vector<Value> all =
+      workers->gather(Value::Map{{"uuid", device.uuid}, {"process", int64_t{getpid()}}});
   const int rank = workers->rank();
   if (rank % stages != 0) return {};
   std::vector<DeviceInfo> own;
   std::vector<c10::Device> gpus;
   for (int stage = 0; stage < stages; ++stage) {
-    const auto& uuid = uuids[rank + stage].as<std::string>();
+    if (stage > 0) wait_for_exit(all[rank + stage].at("process").as<int64_t>());
+    const auto& uuid = all[rank + stage].at("uuid").as<std::string>();
     own.push_back(*std::ranges::find(visible, uuid, &DeviceInfo::uuid));
     gpus.push_back(own.back().device);
   }

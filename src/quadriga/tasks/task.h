@@ -85,6 +85,7 @@ struct Job {
   std::unique_ptr<ExampleSource> validation;
   std::unique_ptr<ExampleSource> test;
   Identity identity;
+  bool generates = false;        // in some evaluation
   Json facts = Json::object();   // for the results
   std::vector<fs::path> inputs;  // files and folders that the run must never replace
 };

@@ -11,22 +11,6 @@
 namespace quadriga {
 namespace {
 
-// Workers exchange outputs after about this many pieces each.
-constexpr int64_t kPiecesInRound = 4;
-
-std::vector<Example> read_round(const ExampleSource::Cursor& cursor, const Engine& engine) {
-  const int64_t wanted = engine.evaluation_tokens * engine.workers.size() * kPiecesInRound;
-  std::vector<Example> round;
-  // Stopping short of the limit leaves room to balance the pieces without adding one.
-  for (int64_t tokens = 0; tokens <= wanted * 7 / 8;) {
-    std::optional<Example> example = cursor();
-    if (!example) break;
-    tokens += std::max<int64_t>(example->tokens, 1);
-    round.push_back(std::move(*example));
-  }
-  return round;
-}
-
 // A piece that the device has no room for is taken in halves.
 Inference infer(const Engine& engine, std::span<const Example> examples) {
   try {
@@ -92,8 +76,10 @@ Evaluation evaluate(const Engine& engine, const ExampleSource& source, const Out
   Terms sums;
   Terms counts;
   int64_t done = 0;
-  for (auto round = read_round(cursor, engine); !round.empty();
-       round = read_round(cursor, engine)) {
+  const auto next = [&] {
+    return read_round(cursor, engine.workers.size(), engine.evaluation_tokens);
+  };
+  for (auto round = next(); !round.empty(); round = next()) {
     for (const Value& noted : engine.workers.gather(int64_t{DeferredStops::pending()})) {
       if (noted.as<int64_t>() != 0) throw Stopped(static_cast<int>(noted.as<int64_t>()));
     }

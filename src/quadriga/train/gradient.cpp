@@ -31,11 +31,12 @@ Gradient agree(Communicator& workers, const Executor::Outcome& outcome, double l
 
 // False if there is no way left.
 bool make_room(const Engine& engine, Feed& feed, Step& step) {
-  const bool is_finer = feed.cut_finer(step);
-  if (!is_finer && !engine.executor.start_recomputing()) return false;
-  log::info(cat(
-      "Step ", step.number + 1, " ran out of device memory, and is done again with ",
-      is_finer ? cat("--micro_batch_tokens ", feed.piece_tokens()) : "--gradient_checkpointing"));
+  const std::optional<std::string> means = feed.cut_finer(step)
+                                               ? cat("--micro_batch_tokens ", feed.piece_tokens())
+                                               : engine.executor.hold_less();
+  if (!means) return false;
+  log::info(
+      cat("Step ", step.number + 1, " ran out of device memory, and is done again with ", *means));
   return true;
 }
 

@@ -18,7 +18,7 @@ struct Gradient {
 
 // Leaves the gradient of `step` in the parameters. A step depends on nothing that an attempt
 // changes, so one that overflows is done again at half of `loss_scale`, and one that runs out of
-// device memory in smaller pieces, or failing that with recomputation. Unless it `is_last`, `feed`
+// device memory in smaller pieces, or failing that holding less. Unless it `is_last`, `feed`
 // prepares the next meanwhile.
 Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double loss_scale,
                           bool is_last);

@@ -222,10 +222,7 @@ void run(const RunOptions& options, const OptionSet& declared, Team& team) {
   try {
     Run(options, declared, team).go(declared.result_values());
   } catch (const c10::OutOfMemoryError& error) {
-    throw UserError(
-        cat("a device has less memory than the plan counted on: ",
-            first_line(error.what_without_backtrace())),
-        "Give a lower --device_memory, so that the plan leaves more room, or --devices cpu.");
+    throw less_memory_than_planned(error);
   }
 }
 

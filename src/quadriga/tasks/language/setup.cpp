@@ -89,9 +89,9 @@ ExampleMaker Setup::maker(bool generates_by_default) {
     ends.push_back(end_token());
   }
   const Json settings = options_.over(stored_);
-  if (std::ranges::any_of(files_, [&](const RowFile& file) {
-        return generates(file.stage(), generates_by_default);
-      })) {
+  job_.generates = std::ranges::any_of(
+      files_, [&](const RowFile& file) { return generates(file.stage(), generates_by_default); });
+  if (job_.generates) {
     const std::string& given = options_.generation_config;
     search_ = SearchSettings::read(settings, given.empty() ? stored_file_.string() : given,
                                    pretrained_->architecture().vocabulary);

@@ -124,7 +124,11 @@ void Split::read_through(const Tokenizer& tokenizer) {
   size_t sentences = 0;
   size_ = 0;
   const auto has_new_tag = [&](const Sentence& sentence) {
-    if (sentences++ < most_sentences()) *size_ += training_parts(tokenizer, sentence, name);
+    if (sentences++ < most_sentences()) {
+      *size_ += training_parts(tokenizer, sentence, name);
+      if (sentences > kFewestSampled && sentence.words.size() > longest_.words.size())
+        longest_ = sentence;
+    }
     const size_t before = tags.size();
     if (before <= kMostLabels) tags.insert(sentence.tags.begin(), sentence.tags.end());
     return tags.size() > before;
@@ -158,9 +162,11 @@ std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, i
   // short one holds.
   const bool repeats = !input_.is_pipe() || (use_.repeatedly && is_short);
   ExampleList sample;
-  for (const Sentence& sentence : known_ | std::views::take(kFewestSampled)) {
+  const auto add = [&](const Sentence& sentence) {
     for (EncodedSentence& part : encoder.encode(sentence)) sample.add(example_of(std::move(part)));
-  }
+  };
+  std::ranges::for_each(known_ | std::views::take(kFewestSampled), add);
+  if (!longest_.words.empty()) add(longest_);
   if (!input_.is_pipe()) known_.clear();
   const ExampleStream::Shape shape{size_, repeats, use_.buffer_size};
   auto open = [encoder, split = std::move(*this),

@@ -43,6 +43,7 @@ class Split {
   Use use_;
   std::shared_ptr<TaggedReader> reader_;  // null once the input is held whole
   std::vector<Sentence> known_;
+  Sentence longest_;  // past the first, of a stream that was read through
   std::optional<int64_t> size_;
 };
 

@@ -34,8 +34,10 @@ std::vector<Sharding> shardings(const Situation& situation, int stages) {
   if (strategy == "zero2") return {kGradients};
   if (strategy != "auto") return {kNothing};
   // With several pieces in flight, gradients and weights are in use all the time.
-  if (stages > 1) return {kNothing, kOptimiser};
-  return {kNothing, kOptimiser, kGradients, kWeights};
+  std::vector all{kNothing, kOptimiser, kGradients, kWeights};
+  if (stages > 1) all.resize(2);
+  if (situation.optimiser.is_adafactor()) std::erase(all, kOptimiser);  // its state is not sharded
+  return all;
 }
 
 std::vector<bool> either(std::optional<bool> asked, bool is_possible) {

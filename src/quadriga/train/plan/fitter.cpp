@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "quadriga/data/pieces.h"
 #include "quadriga/optim/rules.h"
 #include "quadriga/parallel/stages.h"
 #include "quadriga/train/plan/pace.h"
@@ -25,8 +24,9 @@ constexpr int64_t kGenerationMargin = 4;
 // A piece is of a good size if it is so many times the size that breaks even.
 constexpr int64_t kGoodPiece = 8;
 constexpr int kMostCuts = 3;
-// On activations. Which pieces in flight together are the heaviest is harder to tell than which one is.
-constexpr double kPipelineSlack = 0.06;
+// On activations. Which pieces in flight together are the heaviest is harder to tell than which one
+// is.
+constexpr double kPipelineSlack = 0.04;
 
 // To three binary digits.
 int64_t round_down(int64_t tokens) {
@@ -35,7 +35,9 @@ int64_t round_down(int64_t tokens) {
   return static_cast<int64_t>(bits >> spare << spare);
 }
 
-int64_t share_of(int64_t bytes, double share) { return std::llround(static_cast<double>(bytes) * share); }
+int64_t share_of(int64_t bytes, double share) {
+  return std::llround(static_cast<double>(bytes) * share);
+}
 
 // Of `limit`, what is left once the reserve is taken.
 int64_t usable(int64_t limit, double slack) { return share_of(limit, 1 / (1 + slack)); }
@@ -58,9 +60,7 @@ Fitter::Fitter(const Situation& situation, Plan choice)
     choose_overlapping_pieces();
 }
 
-double Fitter::seconds() const {
-  return seconds_for_step(model_, situation_.workload, situation_.seats, speeds_, plan_);
-}
+double Fitter::seconds() const { return seconds_for_step(situation_, speeds_, plan_); }
 
 bool Fitter::has_good_pieces() const {
   return !was_cut_ ||
@@ -75,8 +75,13 @@ bool Fitter::holds_its_state() {
 bool Fitter::fit() {
   if (!holds_its_state()) return false;
   const int64_t wanted = plan_.piece_tokens;
-  plan_.evaluation_tokens = evaluation_tokens();
-  if (!try_pieces(wanted) && !find_smaller_pieces()) return false;
+  const int64_t to_evaluate = plan_.evaluation_tokens = evaluation_tokens();
+  if (!try_pieces(wanted)) {
+    // Training comes first, and must not be cut finer for the sake of an evaluation.
+    plan_.evaluation_tokens = 1;
+    if (!try_pieces(wanted) && !find_smaller_pieces()) return false;
+    enlarge_evaluation(to_evaluate);
+  }
   leave_room_for_longer_steps();
   return true;
 }
@@ -123,8 +128,9 @@ int64_t Fitter::state_bytes(const Parameter& parameter) const {
   }
   const int64_t state =
       layout.offloads ? 0 : optimiser_state_elements(parameter, situation_.optimiser);
-  return kFloat * (2 * parameter.elements() +
-                   state / (layout.sharding == Sharding::kNothing ? 1 : workers_));
+  const bool is_sharded =
+      layout.sharding != Sharding::kNothing && !situation_.optimiser.is_adafactor();
+  return kFloat * (2 * parameter.elements() + state / (is_sharded ? workers_ : 1));
 }
 
 // Returns whether the cut has changed.
@@ -133,7 +139,8 @@ bool Fitter::cut_stages() {
   std::vector<StageRoom> rooms(plan_.stages, {.bytes = INT64_MAX});
   for (const Pool& pool : pools_ | std::views::join) {
     for (const size_t stage : pool.stages) {
-      const int64_t room = (usable(pool.limit, pool.slack) - taken_[stage]) / std::ssize(pool.stages);
+      const int64_t room =
+          (usable(pool.limit, pool.slack) - taken_[stage]) / std::ssize(pool.stages);
       rooms[stage] = {speeds_[stage], std::min(rooms[stage].bytes, room)};
     }
   }
@@ -157,7 +164,7 @@ Rehearsal::Cast Fitter::cast_of(int worker) const {
   return cast;
 }
 
-void Fitter::budget(const Workload::Heaviest& training, std::span<const Example> evaluation) {
+void Fitter::budget(const Heaviest& training, const Steps& evaluation) {
   const Rehearsal rehearsal{situation_.job,       plan_.layout, workers_,
                             situation_.optimiser, training,     evaluation};
   std::map<Rehearsal::Cast, std::vector<Holdings>> played;
@@ -169,7 +176,8 @@ void Fitter::budget(const Workload::Heaviest& training, std::span<const Example>
     auto next = played[cast].begin();
     for (const Pool& pool : pools_[worker]) {
       Holdings holdings = *next++;
-      if (plan_.layout.in_flight > 1) holdings.activations += share_of(holdings.activations, kPipelineSlack);
+      if (plan_.layout.in_flight > 1)
+        holdings.activations += share_of(holdings.activations, kPipelineSlack);
       plan_.budgets.push_back({worker, pool.name, pool.kind == c10::kCPU, pool.stages, holdings,
                                share_of(holdings.total(), pool.slack), pool.limit, pool.runtime});
       slacks_.push_back(pool.slack);
@@ -202,11 +210,11 @@ int64_t Fitter::evaluation_tokens() const {
 bool Fitter::try_pieces(int64_t tokens) {
   plan_.piece_tokens = tokens;
   const Workload& workload = situation_.workload;
-  const Workload::Heaviest& heaviest = workload.heaviest(workers_, tokens, plan_.layout.in_flight);
-  const std::vector<Example> piece = workload.evaluation_piece(workers_, plan_.evaluation_tokens);
-  largest_piece_ = workload.trains() ? heaviest.piece_tokens : total_tokens(piece);
+  const Steps evaluation = workload.heaviest_to_evaluate(workers_, plan_.evaluation_tokens);
   for (int cuts = 1;; ++cuts) {
-    budget(heaviest, piece);
+    const Heaviest& heaviest = workload.heaviest(workers_, tokens, plan_.layout);
+    largest_piece_ = heaviest.piece_tokens;
+    budget(heaviest, evaluation);
     if (plan_.fits() || cuts == kMostCuts) return plan_.fits();
     for (const Budget& one : plan_.budgets) {
       for (const size_t stage : one.stages) taken_[stage] = one.holdings.activations;
@@ -230,10 +238,23 @@ bool Fitter::find_smaller_pieces() {
   int64_t tokens = fewest + std::llround(share * static_cast<double>(most - fewest));
   for (tokens = round_down(std::min(tokens, most)); tokens > 1;
        tokens = round_down(tokens * 3 / 4)) {
-    plan_.evaluation_tokens = std::min(large.evaluation_tokens, tokens);
     if (try_pieces(tokens)) return true;
   }
   return one_example_at_a_time().fits();
+}
+
+void Fitter::enlarge_evaluation(int64_t most) {
+  const std::vector<Budget> before = plan_.budgets;
+  for (int64_t tokens = most; tokens > 1; tokens = round_down(tokens / 2)) {
+    budget({}, situation_.workload.heaviest_to_evaluate(workers_, tokens));
+    if (!plan_.fits()) continue;
+    plan_.evaluation_tokens = tokens;
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (before[i].peak() > plan_.budgets[i].peak()) plan_.budgets[i] = before[i];
+    }
+    return;
+  }
+  plan_.budgets = before;
 }
 
 // Steps that were not seen may have larger pieces, up to the limit.

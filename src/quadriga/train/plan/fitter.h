@@ -33,11 +33,12 @@ class Fitter {
   int64_t state_bytes(const Parameter& parameter) const;
   bool cut_stages();
   Rehearsal::Cast cast_of(int worker) const;
-  void budget(const Workload::Heaviest& training, std::span<const Example> evaluation);
+  void budget(const Heaviest& training, const Steps& evaluation);
   double least_of(const std::function<double(size_t budget, int64_t room)>& figure) const;
   int64_t evaluation_tokens() const;
   bool try_pieces(int64_t tokens);
   bool find_smaller_pieces();
+  void enlarge_evaluation(int64_t most);
   void leave_room_for_longer_steps();
 
   const Situation& situation_;

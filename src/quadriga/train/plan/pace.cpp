@@ -20,8 +20,8 @@ constexpr double kThroughHosts = 1.5e9;
 constexpr double kFloat = sizeof(float);
 constexpr double kPassesOfUpdate = 7;  // it reads four tensors, and writes three
 constexpr double kPassesOfOffload = 3;
-// A run that does not train is timed on so many tokens.
-constexpr double kEvaluatedTokens = 1e6;
+constexpr double kForwardShare = 1.0 / 3;
+constexpr double kGeneratedTokens = 32;  // for each example, and each is a pass through the model
 
 double bytes_a_second(const std::vector<Seat>& seats) {
   const bool is_direct = std::ranges::all_of(seats, [&](const Seat& seat) {
@@ -45,39 +45,50 @@ double speed_of(const Seat& seat, c10::ScalarType product_type) {
 
 int64_t break_even_tokens(const DeviceInfo& device) { return device.is_host() ? 32 : 512; }
 
-double seconds_for_step(const Model& model, const Workload& workload,
-                        const std::vector<Seat>& seats, const std::vector<double>& speeds,
+double seconds_for_step(const Situation& situation, const std::vector<double>& speeds,
                         const Plan& plan) {
+  const Model& model = situation.job.model;
+  const Workload& workload = situation.workload;
   const Layout& layout = plan.layout;
-  const DeviceInfo& device = seats.front().device;
-  const double workers = static_cast<double>(seats.size()) / plan.stages;
-  const auto piece =
-      static_cast<double>(workload.trains() ? plan.piece_tokens : plan.evaluation_tokens);
-  const double examples = workload.trains() ? std::ceil(workload.examples() / workers) : 1;
-  const double tokens = workload.trains() ? examples * workload.tokens() / workload.examples()
-                                          : kEvaluatedTokens / workers;
-  const double pieces =
-      std::clamp(std::ceil(tokens / piece), 1.0, workload.trains() ? examples : tokens);
-
-  // Beyond a few pieces a pipeline is in its steady state.
-  const size_t played = std::min(static_cast<size_t>(pieces), 4 * layout.in_flight);
-  const size_t overlapping = workload.trains() ? layout.in_flight : 1;
-  Layout order = layout;
-  order.in_flight = overlapping;
-  double seconds = Timetable::of(model, order, played, speeds).duration * pieces /
-                   static_cast<double>(played) *
-                   (tokens / pieces + static_cast<double>(break_even_tokens(device)));
-
+  const DeviceInfo& device = situation.seats.front().device;
+  const double workers = static_cast<double>(situation.seats.size()) / plan.stages;
+  const auto computing = [&](double tokens, double pieces) {
+    // Beyond a few pieces a pipeline is in its steady state.
+    const double played = std::min(pieces, static_cast<double>(4 * layout.in_flight));
+    return Timetable::of(model, layout, static_cast<size_t>(played), speeds).duration * pieces /
+           played * (tokens / pieces + static_cast<double>(break_even_tokens(device)));
+  };
+  const auto sending = [&](double bytes) {
+    return (workers - 1) / workers * bytes / bytes_a_second(situation.seats);
+  };
   const double all = kFloat * static_cast<double>(model.elements());
-  const double trained =
-      workload.trains() ? kFloat * static_cast<double>(model.elements(Parameter::Role::kTrained))
-                        : 0;
-  seconds += (workers - 1) / workers * bytes_sent(layout.sharding, trained, all, pieces) /
-             bytes_a_second(seats);
 
-  const double updated = trained / (layout.sharding == Sharding::kNothing ? 1 : workers);
-  if (layout.offloads)
+  const double evaluated = workload.evaluated_tokens() / workers;
+  const double evaluated_pieces = evaluated / static_cast<double>(plan.evaluation_tokens);
+  const double passes = situation.job.generates ? kGeneratedTokens : 1;
+  double seconds =
+      computing(1, 1) / static_cast<double>(break_even_tokens(device)) * evaluated * kForwardShare;
+  if (layout.sharding == Sharding::kWeights) seconds += sending(evaluated_pieces * passes * all);
+  if (!workload.trains()) return seconds;
+
+  const double examples = std::ceil(workload.examples() / workers);
+  const double tokens = examples * workload.tokens() / workload.examples();
+  const double pieces =
+      std::clamp(std::ceil(tokens / static_cast<double>(plan.piece_tokens)), 1.0, examples);
+  const double trained = kFloat * static_cast<double>(model.elements(Parameter::Role::kTrained));
+  seconds += computing(tokens, pieces) + sending(bytes_sent(layout.sharding, trained, all, pieces));
+
+  double updated = trained;
+  if (layout.sharding != Sharding::kNothing) {
+    if (situation.optimiser.is_adafactor()) {
+      seconds += sending(trained);
+    } else {
+      updated /= workers;
+    }
+  }
+  if (layout.offloads) {
     return seconds + updated * (kPassesOfOffload / kBus + kPassesOfUpdate / kHostMemory);
+  }
   return seconds +
          updated * kPassesOfUpdate / (device.is_host() ? kHostMemory : kGpuMemory * plan.stages);
 }

@@ -1,5 +1,6 @@
 #include "quadriga/train/plan/rehearsal.h"
 
+#include <ATen/ops/empty.h>
 #include <c10/util/ScopeExit.h>
 
 #include "quadriga/device/paper.h"
@@ -19,9 +20,9 @@ int64_t bytes_in(std::vector<Value> pieces) {
 }
 
 // Returns the bytes of the step's other pieces, which wait on the first stage's device.
-int64_t take_steps(const Workload::Heaviest& heaviest, Executor& executor, Optimiser& optimiser) {
+int64_t take_steps(const Heaviest& heaviest, Executor& executor, Optimiser& optimiser) {
   int64_t waiting = 0;
-  for (const Workload::Trial& trial : heaviest.trials) {
+  for (const Trial& trial : heaviest.trials) {
     std::vector<Value> placed;
     for (const Value& piece : trial.pieces) placed.push_back(executor.place(piece));
     executor.compute_gradients(placed, trial.counts);
@@ -33,6 +34,20 @@ int64_t take_steps(const Workload::Heaviest& heaviest, Executor& executor, Optim
     executor.update([&](const auto& parameters) { optimiser.update(parameters, {}); }, true);
   }
   return waiting;
+}
+
+void infer(const Task& task, std::span<const Example> piece, Executor& executor) {
+  try {
+    task.infer(piece, executor);
+  } catch (const Paper::NoValues&) {  // NOLINT(bugprone-empty-catch): that is as far as it goes
+  }
+}
+
+// Shards go to and from files by way of one whole tensor on the host.
+void pass_through(c10::Device host, const Portions& portions) {
+  for (const auto& [tensor, held] : portions) {
+    if (held.is_shard) at::empty({tensor.elements()}, held.elements.options().device(host));
+  }
 }
 
 }  // namespace
@@ -55,6 +70,11 @@ std::vector<Holdings> Rehearsal::play(const Cast& cast) const {
   }
   vendor::allow_flash_attention(cast.flash_attention);
 
+  std::optional<c10::Device> host;
+  for (size_t pool = 0; pool < all.size(); ++pool) {
+    if (cast.pools[pool] == c10::kCPU) host = Paper::device(pool);
+  }
+
   PaperWorker worker(workers);
   BlockExecutor executor(job.model, layout, stages, worker);
   note(&Holdings::weights, &MemoryUse::now);
@@ -63,17 +83,13 @@ std::vector<Holdings> Rehearsal::play(const Cast& cast) const {
   if (job.train) {
     executor.prepare_training();
     note(&Holdings::gradients, &MemoryUse::now);
-    std::optional<c10::Device> host;
-    if (layout.offloads)
-      host = Paper::device(std::ranges::find(cast.pools, c10::kCPU) - cast.pools.begin());
-    rule = make_optimiser(job.model.parameters(), optimiser, host);
+    rule = make_optimiser(job.model.parameters(), optimiser, layout.offloads ? host : std::nullopt);
     note(&Holdings::optimiser, &MemoryUse::now);
     waiting = take_steps(training, executor, *rule);
+    if (host) pass_through(*host, rule->state());
   }
-  try {
-    if (!evaluation.empty()) job.task->infer(evaluation, executor);
-  } catch (const Paper::NoValues&) {  // NOLINT(bugprone-empty-catch): that is as far as it goes
-  }
+  for (const std::vector<Example>& piece : evaluation) infer(*job.task, piece, executor);
+  if (host) pass_through(*host, executor.weights(Executor::Which::kAll));
   note(&Holdings::activations, &MemoryUse::peak);
   all[cast.pools_of_stages.front()].activations += waiting;
   return all;

@@ -2,8 +2,8 @@
 
 #include "quadriga/optim/options.h"
 #include "quadriga/train/plan/hardware.h"
+#include "quadriga/train/plan/heaviest.h"
 #include "quadriga/train/plan/plan.h"
-#include "quadriga/train/plan/workload.h"
 
 namespace quadriga {
 
@@ -14,8 +14,8 @@ struct Rehearsal {
   const Layout& layout;
   int workers;
   const OptimiserOptions& optimiser;
-  const Workload::Heaviest& training;
-  std::span<const Example> evaluation;  // as far as the first value that it reads
+  const Heaviest& training;
+  const Steps& evaluation;  // each as far as the first value that it reads
 
   struct Cast {
     std::vector<c10::DeviceType> pools;

@@ -122,7 +122,11 @@ Lines what_would_fit(const Situation& situation, const Budget& tightest) {
   ways.push_back(cat("with ", size_text(tightest.peak()), " free on ", tightest.device));
 
   const Seat& first = situation.seats.front();
-  if (first.device.is_host()) return ways;
+  if (first.device.is_host()) {
+    if (!first.device.cap)
+      ways.emplace_back("with --device_memory, if the machine can give more than it shows as free");
+    return ways;
+  }
   size_t enough = 0;
   for (size_t count = kMostOnAMachine; count > situation.seats.size(); count /= 2) {
     const std::vector<Seat> more = more_like(first, count);

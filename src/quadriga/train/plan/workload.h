@@ -1,10 +1,9 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
-#include "quadriga/tasks/task.h"
 #include "quadriga/train/options.h"
+#include "quadriga/train/plan/heaviest.h"
 
 namespace quadriga {
 
@@ -19,32 +18,19 @@ class Workload {
   // Of a usual step.
   double tokens() const { return tokens_; }
   double examples() const { return examples_; }
+  // Those of one evaluation and one prediction, spread over the run's steps if it has any.
+  double evaluated_tokens() const { return evaluated_tokens_; }
 
-  // One collated piece. In a pipeline it has its place in its step, with those that are in flight
-  // beside it; the other places are empty.
-  struct Trial {
-    std::vector<Value> pieces;
-    Terms counts;
-    int64_t tokens = 0;
-  };
-  struct Heaviest {
-    std::vector<Trial> trials;  // each takes the most memory by some measure
-    int64_t piece_tokens = 0;   // in the largest piece
-    int64_t share_tokens = 0;   // in the largest share of a step that any worker has
-  };
-  const Heaviest& heaviest(int workers, int64_t piece_tokens, size_t in_flight) const;
-
-  // A piece as heavy as any in an evaluation; empty if there is none.
-  std::vector<Example> evaluation_piece(int workers, int64_t piece_tokens) const;
+  const Heaviest& heaviest(int workers, int64_t piece_tokens, const Layout& layout) const;
+  Steps heaviest_to_evaluate(int workers, int64_t piece_tokens) const;
 
  private:
-  const Task& task_;
-  int64_t blocks_;
-  std::vector<std::vector<Example>> steps_;
+  const Job& job_;
+  Steps steps_;
   double tokens_ = 0;
   double examples_ = 0;
-  std::vector<Example> to_evaluate_;  // the longest first
-  mutable std::map<std::tuple<int, int64_t, size_t>, Heaviest> known_;
+  double evaluated_tokens_ = 0;
+  mutable std::map<std::tuple<int, int64_t, size_t, bool, std::vector<size_t>>, Heaviest> known_;
 };
 
 }  // namespace quadriga
