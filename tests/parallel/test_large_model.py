@@ -20,7 +20,7 @@ pytestmark = pytest.mark.large
 
 GIB = 2**30
 SENTENCES = 2
-TIMEOUT = 3600
+TIMEOUT = 900
 SIDES = ("source", "target")
 
 FLAGS = {"output_dir": "output", "data_dir": "data", "overwrite_output_dir": True}
@@ -79,8 +79,9 @@ def assert_trained(running, devices, gib):
         assert 0 < one["peak_bytes"] <= one["planned_bytes"] <= gib * GIB, one
 
 
-def test_model_parallel_with_frozen_parts(train):
-    running = train(2, 11, model_parallel=True, freeze_encoder=True, freeze_embeds=True)
+@pytest.mark.parametrize("model_parallel", [True, None], ids=["model_parallel", "auto"])
+def test_frozen_parts_on_two_cards(train, model_parallel):
+    running = train(2, 11, model_parallel=model_parallel, freeze_encoder=True, freeze_embeds=True)
     assert_trained(running, 2, 11)
 
 

@@ -14,13 +14,14 @@
 namespace quadriga::heap {
 namespace {
 
-constexpr size_t kSmallestWatched = 1 << 20;
+constexpr size_t kSmallestWatched = 1 << 16;
 // For all that is not watched.
 constexpr int64_t kSpare = 8 << 20;
 
+const auto kPage = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+
 // Those that using the block will add to the resident size.
 int64_t absent_bytes(void* block, size_t bytes) {
-  static const auto kPage = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t before = reinterpret_cast<uintptr_t>(block) % kPage;
   std::vector<unsigned char> pages((before + bytes) / kPage);
   mincore(static_cast<char*>(block) - before, pages.size() * kPage, pages.data());
@@ -34,11 +35,14 @@ struct BoundedAllocator final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
     c10::DataPtr block = c10::GetDefaultCPUAllocator()->allocate(bytes);
     const int64_t absent = bytes < kSmallestWatched ? 0 : absent_bytes(block.get(), bytes);
-    if (absent == 0 || host_memory_use().now + absent <= bound - kSpare) return block;
-    malloc_trim(0);
+    if (absent == 0) return block;
+    const auto needed = [&] { return host_memory_use().now + absent + kSpare; };
+    if (needed() < bound / 4 * 3) return block;
+    if (needed() > bound) malloc_trim(0);
     // If it is all in use, trying again for each tensor would only cost time.
-    const int64_t needed = host_memory_use().now + absent;
-    if (needed > bound - kSpare) bound = needed + needed / 32 + kSpare;
+    if (const int64_t least = needed(); least > bound) bound = least + least / 32;
+    // Or the next count would miss a buffer that is filled later, as by a collective.
+    for (size_t at = 0; at < bytes; at += kPage) static_cast<char*>(block.get())[at] = 0;
     return block;
   }
   c10::DeleterFnPtr raw_deleter() const override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "quadriga/data/value.h"
@@ -42,11 +43,16 @@ class Block {
     return hold(std::make_shared<Parameter>(std::move(parts), decay));
   }
 
+  // So that backward need not wait for a weight that it only adds a gradient to, such as a table.
+  void note_unread_in_backward(const Parameter& parameter) { unread_.insert(&parameter); }
+  bool reads_in_backward(const Parameter& parameter) const { return !unread_.contains(&parameter); }
+
   // Its linear layers enter themselves here, so that adapters can find them.
   std::vector<Linear*>& linears() { return linears_; }
 
  private:
   std::vector<std::shared_ptr<Parameter>> parameters_;
+  std::set<const Parameter*> unread_;
   std::vector<Linear*> linears_;
 };
 

@@ -38,6 +38,7 @@ Embeddings::Embeddings(const StackSpec& spec, std::shared_ptr<Parameter> words,
       words_(hold(std::move(words))),
       padding_word_(padding_word),
       dropout_(spec.names.embeddings + ".dropout", spec.dropout.embeddings) {
+  note_unread_in_backward(words_);
   const PositionSpec& positions = spec.positions;
   if (positions.kind == Kind::kDistances) {
     // Its name holds "bias", so the Trainer does not decay it.

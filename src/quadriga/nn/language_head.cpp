@@ -13,6 +13,7 @@ LanguageHead::LanguageHead(const Architecture& architecture, const Model& transf
                   : declare({{architecture.output + ".weight", words_of(transformer)->shape()}},
                             Parameter::Decay::kYes)),
       smoothing_(smoothing) {
+  note_unread_in_backward(weight_);
   if (architecture.output_bias.empty()) return;
   bias_ =
       &declare({{architecture.output_bias, {1, architecture.vocabulary}}}, Parameter::Decay::kNo);

@@ -88,13 +88,16 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
   Attempt attempt([&] { passes.clear(); });
   Outcome outcome;
 
+  // The last block's backward comes straight after its forward, which may add to gradients.
+  const auto recomputes = [&](const Turn& turn) { return layout_.recomputes && turn.block < last; };
+  const auto visit = [&](const Turn& turn) {
+    return Units::Visit{turn.block, !turn.backward || recomputes(turn)};
+  };
   const auto take = [&](const Turn& turn) {
     Pass& pass =
         passes.try_emplace(turn.piece, pieces[turn.piece], device_of(0), counts).first->second;
     if (turn.backward) return pass.backward();
-    // The last block's backward comes next, and its forward may add to gradients.
-    pass.forward(*model_.blocks[turn.block], device_of(turn.block),
-                 layout_.recomputes && turn.block < last);
+    pass.forward(*model_.blocks[turn.block], device_of(turn.block), recomputes(turn));
     if (turn.block == last) outcome.loss.add_(pass.loss());
   };
   attempt.insist(
@@ -102,8 +105,9 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
   units_.begin_step();
   for (size_t i = 0; i < turns.size(); ++i) {
     const Turn& turn = turns[i];
-    const size_t next = turns[std::min(i + 1, turns.size() - 1)].block;
-    attempt.insist([&] { units_.enter(turn.block, next, turn.backward || turn.block == last); });
+    const Turn& next = turns[std::min(i + 1, turns.size() - 1)];
+    attempt.insist(
+        [&] { units_.enter(visit(turn), visit(next), turn.backward || turn.block == last); });
     if (turn.piece < pieces.size() && !pieces[turn.piece].is<std::monostate>())
       attempt.work([&] { take(turn); });
     if (turn.backward) units_.sum_after(turn.block, turn.piece + 1 == rounds);
@@ -141,7 +145,7 @@ void BlockExecutor::infer_from(size_t first, size_t own_first, Value& state) {
   Attempt attempt([&] { state = {}; });
   c10::Device device = device_of(0);
   for (size_t block = first; block <= last; ++block) {
-    attempt.insist([&] { units_.enter(block, std::min(block + 1, last), false); });
+    attempt.insist([&] { units_.enter({block}, {std::min(block + 1, last)}, false); });
     if (block < own_first) continue;
     attempt.work([&] {
       if (std::exchange(device, device_of(block)) != device_of(block)) move_state(state, device);

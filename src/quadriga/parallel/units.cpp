@@ -24,32 +24,38 @@ Units::Units(const Model& model, const Layout& layout, const std::vector<Pipelin
       sharding_(layout.sharding),
       workers_(workers),
       used_by_(model.blocks.size()),
+      read_back_by_(model.blocks.size()),
       first_used_by_(model.blocks.size()) {
-  std::map<const Parameter*, std::vector<size_t>> users;
+  using Users = std::map<size_t, bool>;  // blocks, and whether their backward reads it
+  std::map<const Parameter*, Users> users;
   for (size_t block = 0; block < model.blocks.size(); ++block) {
     for (const auto& parameter : model.blocks[block]->parameters()) {
-      users[parameter.get()].push_back(block);
+      users[parameter.get()][block] = model.blocks[block]->reads_in_backward(*parameter);
     }
   }
   // By their blocks, whether they are trained, and their type.
-  std::map<std::tuple<std::vector<size_t>, bool, c10::ScalarType>, std::vector<Parameter*>> groups;
+  std::map<std::tuple<Users, bool, c10::ScalarType>, std::vector<Parameter*>> groups;
   for (Parameter* parameter : model.parameters()) {
     const bool trained = parameter->role() == Role::kTrained;
     groups[{users[parameter], trained, layout.storage_type(*parameter)}].push_back(parameter);
   }
   for (const auto& [kind, parameters] : groups) {
     const auto& [blocks, trained, type] = kind;
-    const PipelineStage& stage = stages.at(layout.stage_of(blocks.front()));
+    const size_t first_block = blocks.begin()->first;
+    const PipelineStage& stage = stages.at(layout.stage_of(first_block));
     Unit& unit =
         all_.emplace_back(parameters, at::device(stage.device).dtype(type), sharding_, workers);
     for (Parameter* parameter : parameters) {
       parameter->set_operand_type(stage.product_type);
       unit_of_[parameter] = &unit;
     }
-    for (const size_t block : blocks) used_by_[block].push_back(&unit);
+    for (const auto& [block, reads_back] : blocks) {
+      used_by_[block].push_back(&unit);
+      if (reads_back) read_back_by_[block].push_back(&unit);
+    }
     if (!trained) continue;
     trained_.push_back(&unit);
-    first_used_by_[blocks.front()].push_back(&unit);
+    first_used_by_[first_block].push_back(&unit);
   }
 }
 
@@ -68,18 +74,21 @@ void Units::prepare_training() {
   for (Unit* unit : trained_) unit->prepare_training();
 }
 
-void Units::enter(size_t block, size_t next, bool writes_gradients) {
+void Units::enter(const Visit& visit, const Visit& next, bool writes_gradients) {
+  const auto read_in = [&](const Visit& one) -> const std::vector<Unit*>& {
+    return (one.runs_forward ? used_by_ : read_back_by_)[one.block];
+  };
   if (sharding_ == Sharding::kWeights) {
     for (Unit& unit : all_) {
-      if (!contains(used_by_[block], unit) && !contains(used_by_[next], unit)) unit.drop_weights();
+      if (!contains(read_in(visit), unit) && !contains(read_in(next), unit)) unit.drop_weights();
     }
-    for (Unit* unit : used_by_[block]) unit->fetch_weights();
-    for (Unit* unit : used_by_[next]) unit->fetch_weights();
+    for (Unit* unit : read_in(visit)) unit->fetch_weights();
+    for (Unit* unit : read_in(next)) unit->fetch_weights();
   }
-  for (Unit* unit : used_by_[block]) {
+  for (Unit* unit : used_by_[visit.block]) {
     if (writes_gradients && unit->is_trained()) unit->open_gradients();
-    unit->await_weights();
   }
+  for (Unit* unit : read_in(visit)) unit->await_weights();
 }
 
 void Units::drop_weights() {

@@ -18,9 +18,13 @@ class Units {
   Portions weights(Executor::Which which);
   void prepare_training();
 
-  // Gets ready what `block` needs, fetches ahead for the `next`, and drops the rest. If it runs out
+  struct Visit {
+    size_t block;
+    bool runs_forward = true;  // as a backward does that recomputes
+  };
+  // Gets ready what a visit needs, fetches ahead for the `next`, and drops the rest. If it runs out
   // of memory it can be called again.
-  void enter(size_t block, size_t next, bool writes_gradients);
+  void enter(const Visit& visit, const Visit& next, bool writes_gradients);
   void drop_weights();
 
   void begin_step();
@@ -41,6 +45,7 @@ class Units {
   std::vector<Unit*> trained_;
   std::map<const Parameter*, Unit*> unit_of_;
   std::vector<std::vector<Unit*>> used_by_;        // each block
+  std::vector<std::vector<Unit*>> read_back_by_;   // those whose weights its backward reads
   std::vector<std::vector<Unit*>> first_used_by_;  // of the trained: backward completes them there
   std::vector<Unit*> summing_;
 };

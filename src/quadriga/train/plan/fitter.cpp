@@ -178,7 +178,12 @@ void Fitter::budget(const Heaviest& training, const Steps& evaluation) {
       Holdings holdings = *next++;
       if (plan_.layout.in_flight > 1)
         holdings.activations += share_of(holdings.activations, kPipelineSlack);
-      plan_.budgets.push_back({worker, pool.name, pool.kind == c10::kCPU, pool.stages, holdings,
+      const bool is_host = pool.kind == c10::kCPU;
+      // Gathered weights come and go among the activations, and leave wide gaps in the heap.
+      if (is_host && plan_.layout.sharding == Sharding::kWeights) {
+        holdings.activations += std::min(holdings.activations / 2, holdings.total() / 10);
+      }
+      plan_.budgets.push_back({worker, pool.name, is_host, pool.stages, holdings,
                                share_of(holdings.total(), pool.slack), pool.limit, pool.runtime});
       slacks_.push_back(pool.slack);
     }
