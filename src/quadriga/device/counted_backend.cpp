@@ -69,7 +69,8 @@ struct Allocator final : c10::Allocator {
     const Device device(own, current(own));
     Ledger& memory = ledger(device);
     const auto bytes = static_cast<int64_t>(size);
-    const bool is_fault = memory.until_fault >= 0 && memory.until_fault-- == 0;
+    const bool is_fault = memory.until_fault == 0;
+    if (memory.until_fault >= 0) --memory.until_fault;
     TORCH_CHECK_WITH(OutOfMemoryError, !is_fault && bytes <= memory.size - memory.used, device,
                      " is out of memory: tried to allocate ", size_text(bytes), ", with ",
                      size_text(memory.used), " of ", size_text(memory.size), " in use");
@@ -106,6 +107,7 @@ at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
                                            c10::dtype_or_default(type));
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): the signature is LibTorch's
 const at::Tensor& resize(const at::Tensor& tensor, c10::IntArrayRef sizes,
                          std::optional<at::MemoryFormat> /*format*/) {
   if (tensor.sizes() == sizes) return tensor;
@@ -120,6 +122,7 @@ const at::Tensor& resize(const at::Tensor& tensor, c10::IntArrayRef sizes,
   storage.set_nbytes(needed);
   return tensor;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
   return to.resize_(from.sizes()).copy_(from);

@@ -94,8 +94,9 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
     return Units::Visit{turn.block, !turn.backward || recomputes(turn)};
   };
   const auto take = [&](const Turn& turn) {
-    Pass& pass =
-        passes.try_emplace(turn.piece, pieces[turn.piece], device_of(0), counts).first->second;
+    if (!passes.contains(turn.piece))
+      passes.emplace(turn.piece, Pass(pieces[turn.piece], device_of(0), counts));
+    Pass& pass = passes.at(turn.piece);
     if (turn.backward) return pass.backward();
     pass.forward(*model_.blocks[turn.block], device_of(turn.block), recomputes(turn));
     if (turn.block == last) outcome.loss.add_(pass.loss());

@@ -23,8 +23,8 @@ int64_t bytes_in(std::vector<Value> pieces) {
 int64_t take_steps(const Heaviest& heaviest, Executor& executor, Optimiser& optimiser) {
   int64_t waiting = 0;
   for (const Trial& trial : heaviest.trials) {
-    std::vector<Value> placed;
-    for (const Value& piece : trial.pieces) placed.push_back(executor.place(piece));
+    std::vector<Value> placed = trial.pieces;
+    for (Value& piece : placed) piece = executor.place(piece);
     executor.compute_gradients(placed, trial.counts);
     waiting = std::max(waiting, bytes_in(trial.pieces) * (heaviest.share_tokens - trial.tokens) /
                                     std::max<int64_t>(trial.tokens, 1));
@@ -65,6 +65,7 @@ std::vector<Holdings> Rehearsal::play(const Cast& cast) const {
     }
   };
   std::vector<PipelineStage> stages;
+  stages.reserve(cast.pools_of_stages.size());
   for (const size_t pool : cast.pools_of_stages) {
     stages.push_back({Paper::device(pool), cast.product_types[stages.size()]});
   }
