@@ -33,7 +33,7 @@ demo: build
 
 test: configure test-packages venv
 	cmake --build build --parallel $(JOBS)
-	ctest --preset release --parallel $(JOBS)
+	GOMP_SPINCOUNT=1000 ctest --preset release --parallel $(JOBS)
 	GOMP_SPINCOUNT=1000 $(VENV)/pytest --numprocesses $(JOBS)
 
 test-large: build venv

@@ -21,6 +21,7 @@ ALWAYS = [
     ("qwen3", "lean", "long"),
     ("llama", "data", "long"),
     ("marian", "zero1", "short"),
+    ("marian", "pipeline", "long"),
 ]
 CASES = [
     pytest.param(*case, marks=() if case in ALWAYS else pytest.mark.large)

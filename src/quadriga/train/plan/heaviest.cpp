@@ -119,8 +119,9 @@ class Candidates {
     }
   }
 
-  // The likeliest first, out of about so many.
-  std::vector<Trial> heaviest(const Task& task, int64_t collated, bool keeps_places) const {
+  // The likeliest first, out of about `collated`. Runners-up follow until there are `fewest`.
+  std::vector<Trial> heaviest(const Task& task, int64_t collated, int64_t fewest,
+                              bool keeps_places) const {
     std::vector<Trial> trials;
     std::vector<Sizes> sizes;
     for (const size_t index : short_list(bulks_, std::clamp<int64_t>(collated / 3, 2, 64))) {
@@ -137,7 +138,15 @@ class Candidates {
       }
     }
     std::vector<Trial> chosen;
-    for (const size_t index : extremes(sizes)) chosen.push_back(std::move(trials[index]));
+    while (!trials.empty() && std::ssize(chosen) < std::max<int64_t>(fewest, 1)) {
+      std::vector<size_t> indices = extremes(sizes);
+      for (const size_t index : indices) chosen.push_back(std::move(trials[index]));
+      std::ranges::sort(indices, std::greater());
+      for (const size_t index : indices) {
+        trials.erase(trials.begin() + static_cast<int64_t>(index));
+        sizes.erase(sizes.begin() + static_cast<int64_t>(index));
+      }
+    }
     return chosen;
   }
 
@@ -168,9 +177,12 @@ Heaviest heaviest_in_training(const Job& job, const Steps& steps, int workers, i
   // In one trial for each stage.
   const auto pieces = static_cast<int64_t>(layout.in_flight * stages.size());
   for (const auto& [stage, candidates] : stages) {
-    std::vector<Trial> trials = candidates.heaviest(
-        *job.task, kMostCollatedTokens / (pieces * result.piece_tokens + 1), layout.in_flight > 1);
     const int64_t most = kMostRehearsedBlocks / (pieces * std::ssize(job.model.blocks));
+    // Weights of pieces in flight together are rough, so the first choice is less sure.
+    const bool overlaps = layout.in_flight > 1;
+    std::vector<Trial> trials =
+        candidates.heaviest(*job.task, kMostCollatedTokens / (pieces * result.piece_tokens + 1),
+                            overlaps ? most / 3 : 1, overlaps);
     std::ranges::move(trials | std::views::take(std::max<int64_t>(most, 1)),
                       std::back_inserter(result.trials));
   }
