@@ -12,6 +12,7 @@ configure_file(cmake/build.h.in generated/quadriga/build.h @ONLY)
 
 add_subdirectory(src/quadriga)
 add_subdirectory(cli)
+add_subdirectory(python)
 if(QUADRIGA_TESTS)
   enable_testing()
   add_subdirectory(tests)

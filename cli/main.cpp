@@ -15,6 +15,7 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/parallel/launcher.h"
+#include "quadriga/train/planning.h"
 #include "quadriga/train/preparation.h"
 #include "quadriga/train/run.h"
 
@@ -34,7 +35,8 @@ std::optional<Failure> run_command(Arguments arguments) {
   options.settle();
   if (options.disable_tqdm) log::set_plain();
   if (options.only_plans) {
-    std::cout << plan_text(options, command.set);
+    const auto prepare = [&](const Team& team) { return prepare_job(options, command.set, team); };
+    std::cout << plan_text(prepare, options, options.json);
     return std::nullopt;
   }
   if (const std::optional<Rank> rank = Rank::from_environment(options.launch)) {

@@ -11,6 +11,7 @@
 #include "quadriga/train/checkpoint.h"
 #include "quadriga/train/inputs.h"
 #include "quadriga/train/placement.h"
+#include "quadriga/train/planning.h"
 #include "quadriga/train/preparation.h"
 #include "quadriga/train/progress.h"
 #include "quadriga/train/trainer.h"

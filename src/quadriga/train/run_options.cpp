@@ -168,10 +168,4 @@ void RunOptions::settle() {
   if (do_train == true) trainer.check(!data.validation.file.empty());
 }
 
-int64_t RunOptions::global_batch_size(int64_t workers_asked) const {
-  const BatchOptions& batch = trainer.batch;
-  return batch.global_batch_size.value_or(batch.for_each_device() *
-                                          (layout.model_parallel ? 1 : workers_asked));
-}
-
 }  // namespace quadriga

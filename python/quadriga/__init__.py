@@ -1,0 +1,1 @@
+"""Fine-tunes Hugging Face transformer models, and any torch module."""
