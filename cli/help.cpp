@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "quadriga/base/command_line.h"
-#include "quadriga/base/error.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/build.h"
 #include "quadriga/kernels/cpu.h"
@@ -41,16 +40,6 @@ take the options that apply to them: see `quadriga evaluate --help`. `plan` take
 bool asks_for_help(const std::string& argument) { return argument == "--help" || argument == "-h"; }
 
 }  // namespace
-
-Command command_named(const std::string& name) {
-  if (name == "train") return Command::kTrain;
-  if (name == "evaluate") return Command::kEvaluate;
-  if (name == "predict") return Command::kPredict;
-  if (name == "plan") return Command::kPlan;
-  throw UserError(
-      cat("expected a command, found ", quote(name)),
-      "Start with train, evaluate, predict, plan, devices or launch. See quadriga --help.");
-}
 
 std::optional<std::string> requested_text(const std::vector<std::string>& arguments) {
   if (arguments.empty() || asks_for_help(arguments[0])) return kUsage;

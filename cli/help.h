@@ -4,23 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "quadriga/base/options.h"
-#include "quadriga/train/run_options.h"
+#include "quadriga/train/command.h"
 
 namespace quadriga {
-
-// A command's options, with the set that points into them.
-struct DeclaredOptions {
-  explicit DeclaredOptions(Command command) : values(command) { values.declare(set); }
-  DeclaredOptions(const DeclaredOptions&) = delete;
-  DeclaredOptions& operator=(const DeclaredOptions&) = delete;
-
-  RunOptions values;
-  OptionSet set;
-};
-
-// An unknown name is a UserError.
-Command command_named(const std::string& name);
 
 // The help, the version or the options page, if the arguments ask for one of those and not a run.
 std::optional<std::string> requested_text(const std::vector<std::string>& arguments);

@@ -33,7 +33,7 @@ std::optional<Failure> run_command(Arguments arguments) {
                      DeclaredOptions(Command::kTrain).set);
   RunOptions& options = command.values;
   options.settle();
-  if (options.disable_tqdm) log::set_plain();
+  log::set_plain(options.disable_tqdm);
   if (options.only_plans) {
     const auto prepare = [&](const Team& team) { return prepare_job(options, command.set, team); };
     std::cout << plan_text(prepare, options, options.json);

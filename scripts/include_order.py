@@ -11,6 +11,7 @@ WITHOUT_LIBTORCH = ["base", "text", "formats", "metrics"]
 LAYERS = [
     *WITHOUT_LIBTORCH,
     *["data", "device", "hub", "kernels", "nn", "optim", "parallel", "models", "tasks", "train"],
+    "library",
 ]
 LIBTORCH = ("ATen/", "c10/", "caffe2/", "torch/")
 

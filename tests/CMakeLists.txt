@@ -28,6 +28,7 @@ quadriga_tests(hub quadriga_hub)
 foreach(folder data device kernels models nn optim parallel tasks train)
   quadriga_tests(${folder} quadriga_train)
 endforeach()
+quadriga_tests(library quadriga_library)
 
 # The kernels again, on the narrower instruction set, and the trainer on the plain twins.
 add_test(NAME kernels_avx2 COMMAND test_kernels)

@@ -48,6 +48,7 @@ quadriga_torch_layer(parallel quadriga_nn)
 quadriga_torch_layer(models quadriga_nn)
 quadriga_torch_layer(tasks quadriga_models quadriga_text quadriga_formats quadriga_metrics)
 quadriga_torch_layer(train quadriga_tasks quadriga_parallel quadriga_optim)
+quadriga_torch_layer(library quadriga_train)
 
 if(CUDA_MODULE)
   add_library(quadriga_cuda MODULE device/cuda/module.cpp)

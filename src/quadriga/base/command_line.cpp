@@ -95,8 +95,6 @@ std::vector<Setting> read_flags(std::span<const std::string> args, const Names& 
   return settings;
 }
 
-// One setting for each option that the user named: the last. A null never overrides, because a dump
-// from Python holds an option's value beside a null for its alias.
 std::vector<Setting> read_settings(std::span<const std::string> args, const Names& names) {
   std::vector<Setting> written;
   if (!args.empty() && !args.front().starts_with('-') && is_run_file(args.front())) {
@@ -104,7 +102,12 @@ std::vector<Setting> read_settings(std::span<const std::string> args, const Name
     args = args.subspan(1);
   }
   std::ranges::move(read_flags(args, names), std::back_inserter(written));
+  return written;
+}
 
+// One setting for each option that the user named: the last. A null never overrides, because a dump
+// from Python holds an option's value beside a null for its alias.
+std::vector<Setting> last_of_each(std::vector<Setting> written, const Names& names) {
   std::vector<Setting> settings;
   for (Setting& raw : written) {
     Setting setting = names.resolve(std::move(raw));
@@ -140,13 +143,10 @@ void map_flags(const std::map<std::string, Setting>& flags, Answers& answers) {
   }
 }
 
-}  // namespace
-
-void parse_command_line(const std::vector<std::string>& args, OptionSet& options,
-                        const OptionSet& train) {
+void apply(std::vector<Setting> written, OptionSet& options, const OptionSet& train) {
   Answers answers(options);
   std::map<std::string, Setting> to_map;
-  for (const Setting& setting : read_settings(args, Names(options, train))) {
+  for (const Setting& setting : last_of_each(std::move(written), Names(options, train))) {
     const TrainerFlag* flag = find_trainer_flag(setting.name);
     if (Option* option = options.find(setting.name)) {
       option->set(setting);
@@ -162,6 +162,19 @@ void parse_command_line(const std::vector<std::string>& args, OptionSet& options
   answers.check();
   options.check_required();
   answers.log();
+}
+
+}  // namespace
+
+void parse_command_line(const std::vector<std::string>& args, OptionSet& options,
+                        const OptionSet& train) {
+  apply(read_settings(args, Names(options, train)), options, train);
+}
+
+void parse_keywords(const std::string& json, OptionSet& options, const OptionSet& train) {
+  std::vector<Setting> written = read_json_settings(json, "keywords");
+  for (Setting& setting : written) setting.where = setting.name;
+  apply(std::move(written), options, train);
 }
 
 }  // namespace quadriga

@@ -16,6 +16,9 @@ namespace quadriga {
 void parse_command_line(const std::vector<std::string>& args, OptionSet& options,
                         const OptionSet& train = {});
 
+// The same for a library's caller, whose settings are the text of a JSON object.
+void parse_keywords(const std::string& json, OptionSet& options, const OptionSet& train = {});
+
 // The options by group, with their defaults, for a terminal.
 std::string help_text(const OptionSet& options);
 

@@ -19,6 +19,13 @@ std::atomic<bool> is_muted = false;
 std::atomic<bool> is_plain = false;
 std::mutex mutex;
 std::string status_line;
+std::function<void(const std::string&)> redirected;
+thread_local bool is_thread_muted = false;
+
+void write(const std::string& text) {
+  if (redirected) return redirected(text);
+  std::cerr << text;
+}
 
 size_t terminal_width() {
   winsize size{};
@@ -28,9 +35,9 @@ size_t terminal_width() {
 }  // namespace
 
 void info(std::string_view line) {
-  if (is_muted) return;
+  if (is_muted || is_thread_muted) return;
   const std::scoped_lock lock(mutex);
-  std::cerr << cat(status_line.empty() ? "" : kEraseLine, line, "\n", status_line);
+  write(cat(status_line.empty() ? "" : kEraseLine, line, "\n", status_line));
 }
 
 void warning(std::string_view line) { info(cat("warning: ", line)); }
@@ -38,10 +45,10 @@ void warning(std::string_view line) { info(cat("warning: ", line)); }
 bool interactive() { return !is_plain && ::isatty(STDERR_FILENO) != 0; }
 
 void status(std::string_view line) {
-  if (is_muted || !interactive()) return;
+  if (is_muted || is_thread_muted || !interactive()) return;
   const std::scoped_lock lock(mutex);
   status_line = line.substr(0, terminal_width() - 1);  // a wrapped line cannot be erased
-  std::cerr << cat(kEraseLine, status_line);
+  write(cat(kEraseLine, status_line));
 }
 
 std::string bar(double share_done) {
@@ -54,6 +61,15 @@ std::string bar(double share_done) {
 
 void set_muted(bool muted) { is_muted = muted; }
 
-void set_plain() { is_plain = true; }
+Silence::Silence(bool applies) : earlier_(is_thread_muted) { is_thread_muted |= applies; }
+
+Silence::~Silence() { is_thread_muted = earlier_; }
+
+void redirect(std::function<void(const std::string&)> write) {
+  const std::scoped_lock lock(mutex);
+  redirected = std::move(write);
+}
+
+void set_plain(bool plain) { is_plain = plain; }
 
 }  // namespace quadriga::log

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,22 @@ std::string bar(double share_done);
 
 // Every worker but the first is silent.
 void set_muted(bool muted);
+// The same for this thread alone, while it lives.
+class Silence {
+ public:
+  explicit Silence(bool applies);
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence();
+
+ private:
+  bool earlier_;
+};
+
+// Sends the text there instead, from any thread, until it is given an empty function.
+void redirect(std::function<void(const std::string&)> write);
+
 // Treats a terminal as a log file.
-void set_plain();
+void set_plain(bool plain);
 
 }  // namespace quadriga::log

@@ -43,6 +43,7 @@ class Option {
   const std::string& default_text() const { return default_text_; }
   // One text for each value, however the user spelt it.
   std::string value_text() const;
+  const Target& target() const { return target_; }
   bool is_required() const { return required_; }
   bool is_switch() const;
   // The values that it takes: "a number, at least 0 and below 1", "one of no, steps, epoch".

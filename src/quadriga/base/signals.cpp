@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <mutex>
 
 #include "quadriga/base/strings.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 std::atomic<int> noted = 0;
 std::atomic<bool> interrupted = false;
+std::mutex mutex;
+int holders = 0;
+std::array<struct sigaction, kStopSignals.size()> earlier;
 
 void note(int signal, siginfo_t* origin, void* /*context*/) {
   if (origin->si_code == SI_KERNEL && interrupted.exchange(true)) {
@@ -27,18 +31,20 @@ Stopped::Stopped(int signal)
       signal_(signal) {}
 
 DeferredStops::DeferredStops() {
+  const std::scoped_lock lock(mutex);
+  if (holders++ > 0) return;
   noted = 0;
   interrupted = false;
   struct sigaction action{};
   action.sa_sigaction = note;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  for (size_t i = 0; i < kStopSignals.size(); ++i)
-    sigaction(kStopSignals[i], &action, &earlier_[i]);
+  for (size_t i = 0; i < kStopSignals.size(); ++i) sigaction(kStopSignals[i], &action, &earlier[i]);
 }
 
 DeferredStops::~DeferredStops() {
-  for (size_t i = 0; i < kStopSignals.size(); ++i)
-    sigaction(kStopSignals[i], &earlier_[i], nullptr);
+  const std::scoped_lock lock(mutex);
+  if (--holders > 0) return;
+  for (size_t i = 0; i < kStopSignals.size(); ++i) sigaction(kStopSignals[i], &earlier[i], nullptr);
   noted = 0;
 }
 

@@ -21,7 +21,7 @@ class Stopped : public std::runtime_error {
   int signal_;
 };
 
-// While one exists, a stop signal is noted instead of ending the process. A second Ctrl-C still
+// While any exists, a stop signal is noted instead of ending the process. A second Ctrl-C still
 // ends it at once.
 class DeferredStops {
  public:
@@ -34,9 +34,6 @@ class DeferredStops {
   static int pending();
   // Whether it was Ctrl-C, which the terminal sends to the whole process group.
   static bool from_terminal();
-
- private:
-  std::array<struct sigaction, kStopSignals.size()> earlier_{};
 };
 
 }  // namespace quadriga

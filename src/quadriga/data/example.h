@@ -34,10 +34,18 @@ class ExampleSource {
   // The source outlives the cursor.
   virtual Cursor open(std::optional<uint32_t> shuffle_key) const = 0;
 
+  // The same in training, for a source that wants to know the pass's number.
+  virtual Cursor open_epoch(int64_t /*epoch*/, uint32_t shuffle_key) const {
+    return open(shuffle_key);
+  }
+
   // What a plan is made from. A source that is costly to open, or cannot be opened again, gives
   // some of its examples instead.
   virtual const ExampleSource& sample() const { return *this; }
 };
+
+// The numbers below `count`, shuffled if there is a key.
+std::vector<size_t> order_of(size_t count, std::optional<uint32_t> shuffle_key);
 
 // Examples held in memory.
 class ExampleList final : public ExampleSource {

@@ -55,7 +55,6 @@ std::vector<std::vector<Piece>> cut_step(std::span<const Example> step, int work
 
 std::vector<Example> read_round(const ExampleSource::Cursor& cursor, int workers,
                                 int64_t most_tokens) {
-  constexpr int64_t kPiecesInRound = 4;
   const int64_t wanted = most_tokens * workers * kPiecesInRound;
   std::vector<Example> round;
   // Stopping short of the limit leaves room to balance the pieces without adding one.

@@ -16,6 +16,8 @@ using Piece = std::vector<size_t>;
 std::vector<std::vector<Piece>> cut_step(std::span<const Example> step, int workers,
                                          int64_t most_tokens);
 
+inline constexpr int64_t kPiecesInRound = 4;
+
 // An evaluation's next examples, enough for a few pieces on each worker; none at its end. Workers
 // exchange their outputs after each such round.
 std::vector<Example> read_round(const ExampleSource::Cursor& cursor, int workers,

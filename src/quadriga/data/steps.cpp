@@ -17,7 +17,7 @@ StepReader::StepReader(const ExampleSource& source, int64_t global_batch_size, i
     : source_(source), global_batch_size_(global_batch_size), seed_(seed), position_(start) {}
 
 void StepReader::open_pass() {
-  cursor_ = source_.open(random::key(seed_, "shuffle", position_.epoch));
+  cursor_ = source_.open_epoch(position_.epoch, random::key(seed_, "shuffle", position_.epoch));
   DataPosition replayed;
   for (ahead_ = cursor_(); ahead_ && replayed.examples < position_.examples; ahead_ = cursor_()) {
     replayed.advance(*ahead_);

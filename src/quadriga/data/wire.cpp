@@ -7,6 +7,8 @@
 namespace quadriga {
 namespace {
 
+OpaqueCodec opaque_codec;
+
 // Each Value is the index of its alternative, then its content.
 struct Writer {
   std::string bytes;
@@ -39,8 +41,11 @@ struct Writer {
       write(item);
     }
   }
-  [[noreturn]] void operator()(const Value::Opaque& /*object*/) {
-    throw std::invalid_argument("an opaque object cannot be sent to another worker");
+  void operator()(const Value::Opaque& object) {
+    if (opaque_codec.encode == nullptr) {
+      throw std::invalid_argument("an opaque object cannot be sent to another process");
+    }
+    (*this)(opaque_codec.encode(object));
   }
   void write(const Value& value) {
     (*this)(static_cast<uint8_t>(value.variant().index()));
@@ -101,6 +106,8 @@ struct Reader {
         return list();
       case 7:
         return map();
+      case 8:
+        return opaque_codec.decode(text());
       default:
         return {};
     }
@@ -114,6 +121,8 @@ std::string to_wire(const Value& value) {
   writer.write(value);
   return std::move(writer.bytes);
 }
+
+void set_opaque_codec(const OpaqueCodec& codec) { opaque_codec = codec; }
 
 Value from_wire(std::string_view bytes) { return Reader{bytes}.read(); }
 

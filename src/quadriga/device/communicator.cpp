@@ -157,9 +157,10 @@ class Collectives final : public Communicator {
   }
 
   void broadcast(const at::Tensor& tensor) override {
-    std::vector on_host{tensor.cpu().contiguous()};
-    finish(*group_->broadcast(on_host));
-    tensor.copy_(on_host[0]);
+    const at::Tensor on_host = tensor.cpu().contiguous();
+    std::vector bytes{on_host.view(-1).view(at::kByte)};
+    finish(*group_->broadcast(bytes));
+    if (!is_first()) tensor.copy_(on_host);
   }
 
   std::vector<Value> gather(const Value& mine) override {

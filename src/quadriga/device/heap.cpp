@@ -60,6 +60,15 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
+void release_freed_memory() {
+  constexpr int kMostMappings = 1 << 16;
+  constexpr int kLargestInHeap = 32 << 20;
+  mallopt(M_MMAP_MAX, kMostMappings);
+  mallopt(M_MMAP_THRESHOLD, kLargestInHeap);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestInHeap);
+  malloc_trim(0);
+}
+
 void hold_to(int64_t bytes) {
   static auto& allocator = *new BoundedAllocator;  // tensors are made until the very end
   allocator.bound = bytes;

@@ -27,6 +27,13 @@ int64_t size_in(const char* table, const char* name) {
   return std::stoll(entry_in(table, name).value_or("0")) * 1024;
 }
 
+int borrowers = 0;
+
+int& usual_threads() {
+  static int count = at::get_num_threads();
+  return count;
+}
+
 }  // namespace
 
 DeviceInfo host_device() {
@@ -42,9 +49,18 @@ void prepare_host(int workers) {
   const int share = std::max(usable_cores() / workers, 1);
   const bool from_torchrun =
       !variable("TORCHELASTIC_RUN_ID").empty() && variable("OMP_NUM_THREADS") == "1";
-  static const int kUsual = at::get_num_threads();
-  at::set_num_threads(from_torchrun ? share : std::min(share, kUsual));
+  at::set_num_threads(from_torchrun ? share : std::min(share, usual_threads()));
   heap::keep_freed_memory();
+}
+
+BorrowedHost::BorrowedHost() : threads_(at::get_num_threads()) {
+  usual_threads() = threads_;
+  ++borrowers;
+}
+
+BorrowedHost::~BorrowedHost() {
+  at::set_num_threads(threads_);
+  if (--borrowers == 0) heap::release_freed_memory();
 }
 
 MemoryUse host_memory_use() {

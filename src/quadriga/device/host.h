@@ -10,6 +10,18 @@ DeviceInfo host_device();
 // Gives this process its part of the cores that `workers` share, and sets up its heap for training.
 void prepare_host(int workers);
 
+// For a run inside a program that is not ours. It ends what prepare_host has set.
+class BorrowedHost {
+ public:
+  BorrowedHost();
+  BorrowedHost(const BorrowedHost&) = delete;
+  BorrowedHost& operator=(const BorrowedHost&) = delete;
+  ~BorrowedHost();
+
+ private:
+  int threads_;
+};
+
 // This process's resident size.
 MemoryUse host_memory_use();
 

@@ -1,6 +1,8 @@
 // The simulated devices as a LibTorch back end. Their memory is the host's, and their operators are
 // the CPU's.
 
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/autocast_mode.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/ops/from_blob.h>
 #include <c10/core/CPUAllocator.h>
@@ -19,6 +21,8 @@ using namespace counted_backend;
 
 constexpr c10::DispatchKeySet kOnHost(c10::DispatchKey::CPU);
 
+constexpr c10::DispatchKey kAutocast = c10::DispatchKey::AutocastPrivateUse1;
+
 std::atomic<int64_t> waits = 0;
 thread_local bool in_fallback = false;
 
@@ -29,6 +33,9 @@ struct Hooks final : at::PrivateUse1HooksInterface {
     return ledger({kSim, index}).size > 0;
   }
   c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+  const at::Generator& getDefaultGenerator(c10::DeviceIndex /*index*/) const override {
+    return at::detail::getDefaultCPUGenerator();
+  }
 };
 
 at::Tensor seen_from_host(const at::Tensor& tensor) {
@@ -80,6 +87,42 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   return_written(op, *stack);
 }
 
+// As a GPU's autocast does, for the operators that matter most.
+template <bool kIsProduct>
+void autocast(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::impl::ExcludeDispatchKeyGuard once(kAutocast);
+  const at::ScalarType type = kIsProduct ? at::autocast::get_autocast_dtype(kSim) : at::kFloat;
+  for (size_t i = stack->size() - op.schema().arguments().size(); i < stack->size(); ++i) {
+    c10::IValue& argument = (*stack)[i];
+    if (!argument.isTensor() || !argument.toTensor().defined()) continue;
+    if (argument.toTensor().is_floating_point()) argument = argument.toTensor().to(type);
+  }
+  op.callBoxed(stack);
+}
+
+// What a user's own module needs besides.
+void install_for_modules() {
+  using torch::CppFunction;
+  using torch::Library;
+  const auto library = [](const char* space, c10::DispatchKey key) -> Library& {
+    return *new Library(Library::IMPL, space, key, __FILE__, __LINE__);
+  };
+  // So that a parameter can move here and back, and stay the same object.
+  library("aten", c10::DispatchKey::PrivateUse1)
+      .impl("_has_compatible_shallow_copy_type",
+            [](const at::Tensor& /*self*/, const at::Tensor& /*from*/) { return true; });
+  library("_", kAutocast).fallback(CppFunction::makeFallthrough());
+  Library& aten = library("aten", kAutocast);
+  for (const char* name :
+       {"mm", "bmm", "addmm", "matmul", "linear", "scaled_dot_product_attention"}) {
+    aten.impl(name, CppFunction::makeFromBoxedFunction<autocast<true>>());
+  }
+  for (const char* name : {"layer_norm", "softmax.int", "log_softmax.int", "logsumexp",
+                           "cross_entropy_loss", "mse_loss", "binary_cross_entropy_with_logits"}) {
+    aten.impl(name, CppFunction::makeFromBoxedFunction<autocast<false>>());
+  }
+}
+
 }  // namespace
 
 void open(const DeviceInfo& device) {
@@ -89,6 +132,7 @@ void open(const DeviceInfo& device) {
     static Hooks hooks;
     at::RegisterPrivateUse1HooksInterface(&hooks);
     install(kSim, copy_from, torch::CppFunction::makeFromBoxedFunction<fallback>);
+    install_for_modules();
   });
   make_current(device.device);
   ledger(device.device).size = device.usable_memory();

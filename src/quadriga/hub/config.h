@@ -17,6 +17,9 @@ class ModelConfig {
   static ModelConfig load(const fs::path& folder);
   // Any other file of settings.
   static ModelConfig read_file(const fs::path& path) { return {path, read_json_object(path)}; }
+  // Settings that are in no file. Messages call them `name`.
+  static ModelConfig of(Json json, const std::string& name) { return {name, std::move(json)}; }
+
   // The object under `key`, or an empty one.
   ModelConfig section(const std::string& key) const;
 

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/zeros.h>
 #include <c10/core/AutogradState.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -60,7 +61,11 @@ void run_backward(const std::vector<at::Tensor>& outputs,
                   const std::vector<at::Tensor>& gradients) {
   if (outputs.empty()) return;
   // On this thread, whose device is current, and not on one that LibTorch keeps for the device.
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  c10::AutogradState& settings = c10::AutogradState::get_tls_state();
+  const auto restore = c10::make_scope_exit([&, earlier = settings.get_multithreading_enabled()] {
+    settings.set_multithreading_enabled(earlier);
+  });
+  settings.set_multithreading_enabled(false);
   try {
     torch::autograd::backward(outputs, gradients);
   } catch (const c10::OutOfMemoryError&) {

@@ -22,7 +22,7 @@ LanguageHead::LanguageHead(const Architecture& architecture, const Model& transf
 
 void LanguageHead::forward(Value& state) const {
   const at::Tensor& hidden = state.tensor("hidden");
-  if (state.contains("cache")) {
+  if (!state.contains("targets")) {
     state["logits"] = linear(hidden, weight_, bias_).to(at::kFloat);
     return;
   }

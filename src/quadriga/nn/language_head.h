@@ -9,8 +9,8 @@ namespace quadriga {
 inline const std::string kTokensTerm = "tokens";
 
 // The projection onto the vocabulary. It reads "hidden" [rows, width] and a row's token in
-// "targets" (int64), and leaves "loss" and the targets' "log_probabilities". In generation it adds
-// the fp32 "logits" [rows, vocabulary] to the state instead.
+// "targets" (int64), and leaves "loss" and the targets' "log_probabilities". Without targets it
+// adds the fp32 "logits" [rows, vocabulary] to the state instead.
 class LanguageHead final : public Block {
  public:
   LanguageHead(const Architecture& architecture, const Model& transformer, double smoothing);

@@ -11,6 +11,8 @@ struct Model {
   size_t encoder_blocks = 0;
   bool has_decoder = false;
   bool overflows_fp16 = false;  // its activations are known to
+  // One block that runs a user's module. It cannot be cut, rehearsed or recomputed.
+  bool is_foreign = false;
 
   // Each once, in the order of first use.
   std::vector<Parameter*> parameters() const;

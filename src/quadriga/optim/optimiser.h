@@ -27,6 +27,9 @@ class Optimiser {
   // Whether that works on whole values and gradients. If not, it works on shares.
   virtual bool needs_whole_tensors() const = 0;
 
+  // That of the last update, if the rule has a schedule of its own.
+  virtual std::optional<double> own_rate() const { return std::nullopt; }
+
   // Views of the state: "step/<name>" and the rule's own "<statistic>/<name>", for each weight's
   // Hugging Face name. Writing to them restores it.
   Portions state() const;

@@ -67,8 +67,9 @@ Value BlockExecutor::place(const Value& piece) const {
   const c10::Device device = device_of(0);
   if (device.is_cpu() || Paper::has(device)) return piece.to(device);
   Value placed = piece;
-  placed.for_each_tensor(
-      [&](at::Tensor& tensor) { tensor = tensor.pin_memory().to(device, /*non_blocking=*/true); });
+  placed.for_each_tensor([&](at::Tensor& tensor) {
+    tensor = (tensor.is_cpu() ? tensor.pin_memory() : tensor).to(device, /*non_blocking=*/true);
+  });
   return placed;
 }
 

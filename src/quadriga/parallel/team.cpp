@@ -72,6 +72,16 @@ Card card_for(const std::vector<DeviceInfo>& devices, const DeviceOptions& optio
   return card;
 }
 
+std::vector<Card> exchange(const Card& mine, const Rank& rank, const Store& store) {
+  store.set(cat("card ", rank.rank), Json(mine).dump());
+  std::vector<Card> cards;
+  cards.reserve(rank.size);
+  for (int other = 0; other < rank.size; ++other) {
+    cards.push_back(Json::parse(store.get(cat("card ", other), cat("rank ", other))));
+  }
+  return cards;
+}
+
 int64_t workers_asked(const std::vector<Card>& cards) {
   std::map<std::string, int64_t> ranks, flags;
   for (const Card& card : cards) {
@@ -129,13 +139,10 @@ Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
 std::optional<Team> Team::join(const Rank& rank, const Store& store, const DeviceOptions& options) {
   const std::vector<DeviceInfo> devices = choose_devices(options);
   const Card mine = card_for(devices, options, store);
-  store.set(cat("card ", rank.rank), Json(mine).dump());
-  std::vector<Card> cards;
+  const std::vector<Card> cards = exchange(mine, rank, store);
   std::vector<Offer> offers;
-  for (int other = 0; other < rank.size; ++other) {
-    cards.push_back(Json::parse(store.get(cat("card ", other), cat("rank ", other))));
-    offers.push_back({cards.back().node, cards.back().places});
-  }
+  offers.reserve(cards.size());
+  for (const Card& card : cards) offers.push_back({card.node, card.places});
   const std::vector<std::optional<size_t>> taken = match_places(offers);
   if (!taken[rank.rank]) return std::nullopt;
 
@@ -175,7 +182,7 @@ std::vector<DeviceInfo> Team::form_pipelines(int stages) {
   std::vector<DeviceInfo> own;
   std::vector<c10::Device> gpus;
   for (int stage = 0; stage < stages; ++stage) {
-    if (stage > 0) wait_for_exit(all[rank + stage].at("process").as<int64_t>());
+    if (stage > 0 && !is_guest) wait_for_exit(all[rank + stage].at("process").as<int64_t>());
     const auto& uuid = all[rank + stage].at("uuid").as<std::string>();
     own.push_back(*std::ranges::find(visible, uuid, &DeviceInfo::uuid));
     gpus.push_back(own.back().device);
@@ -187,6 +194,12 @@ std::vector<DeviceInfo> Team::form_pipelines(int stages) {
   workers->keep_every(stages);
   if (nccl && workers->size() > 1) workers->join_gpus(gpus);
   return own;
+}
+
+std::unique_ptr<Communicator> connect_processes(const Rank& rank, const Store& store) {
+  const Card mine = card_for({}, {}, store);
+  const std::string ip = reachable_ip(exchange(mine, rank, store), mine, store);
+  return connect_workers(store, rank.rank, rank.size, ip);
 }
 
 }  // namespace quadriga

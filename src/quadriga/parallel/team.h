@@ -19,7 +19,11 @@ struct Team {
   int64_t asked = 1;
   int machines = 1;
   bool nccl = false;              // whether all have GPUs of their own
+  bool is_guest = false;          // in a program that is not ours, and that outlives the run
   int64_t idle_accelerators = 0;  // that some rank could have taken
+
+  // One of several in a process.
+  bool is_thread() const { return machine.empty() && workers->size() > 1; }
 
   // Each opens the worker's device, and gives the process its share of the cores.
   static Team alone(const DeviceOptions& options, const DeviceInfo& device);
@@ -33,5 +37,8 @@ struct Team {
   // rest, who get none and have no further part in the run. Returns this worker's, opened.
   std::vector<DeviceInfo> form_pipelines(int stages);
 };
+
+// Joins all ranks, whether they get a device or not.
+std::unique_ptr<Communicator> connect_processes(const Rank& rank, const Store& store);
 
 }  // namespace quadriga

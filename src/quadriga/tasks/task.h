@@ -28,7 +28,7 @@ class Scorer {
 
   virtual void add(const Example& example, const Value& output) = 0;
   // Under names without a prefix, such as "f1". Those that can choose the best model are there
-  // before the first example.
+  // before the first example, or else none is.
   virtual Metrics metrics() const = 0;
   // Lines for the user to read.
   virtual std::vector<std::string> report() const = 0;
@@ -37,6 +37,7 @@ class Scorer {
 struct Inference {
   Value::List outputs;  // one for each example
   Value::Map loss;      // the sum of each term
+  Value::Map counts;    // from a task that counts_pieces()
 };
 
 // All that the loop knows of a job. Tensors are built here and nowhere earlier, so an example may
@@ -47,6 +48,9 @@ class Task {
 
   // What each term of the loss is divided by, as far as these examples go.
   virtual Terms counts(std::span<const Example> examples) const = 0;
+
+  // Whether a user's collator has a say, and each piece brings "counts" to add to those.
+  virtual bool counts_pieces() const { return false; }
 
   // The state that the first block reads, on the host. `step_key` is given in training only, and
   // turns dropout on.
@@ -66,6 +70,9 @@ class Task {
   virtual void start(const std::string& name, const at::Tensor& tensor) const = 0;
   // Of those values. It reads them all.
   virtual Identity start_identity() const { return {}; }
+
+  // Tensors that training changes, or that a checkpoint needs, and that are not parameters.
+  virtual Portions other_tensors() const { return {}; }
 
   // Writes the model so that transformers or peft loads it. Each of `weights` that is not an
   // adapter's base goes into a .safetensors file, under its own name.

@@ -8,15 +8,26 @@
 
 namespace quadriga {
 
-void check_best_metric(const std::string& name, const Task& task) {
-  const Metrics metrics = task.scorer()->metrics();
-  if (name.empty() || name == "loss" || metrics.contains(name)) return;
+namespace {
+
+// The plainest first.
+std::vector<std::string> names_of(Metrics metrics) {
+  metrics.erase("loss");
+  metrics.erase("samples");
   std::vector<std::string> names{"loss"};
   for (const auto& entry : metrics) names.push_back(entry.first);
   std::ranges::stable_sort(
       names, {}, [](const std::string& one) { return one.find('_') != std::string::npos; });
+  return names;
+}
+
+}  // namespace
+
+void check_best_metric(const std::string& name, const Task& task) {
+  const Metrics metrics = task.scorer()->metrics();
+  if (name.empty() || name == "loss" || metrics.empty() || metrics.contains(name)) return;
   throw UserError(cat("--metric_for_best_model: this task has no metric ", quote(name)),
-                  cat("Choose one of: ", join_some(names, 12), "."));
+                  cat("Choose one of: ", join_some(names_of(metrics), 12), "."));
 }
 
 bool note_metrics(const Metrics& metrics, const TrainerOptions& options, TrainerState& state) {
@@ -25,7 +36,8 @@ bool note_metrics(const Metrics& metrics, const TrainerOptions& options, Trainer
   if (!metrics.contains(name)) {
     throw UserError(
         cat("the validation data gives no ", name, " to choose the best model by"),
-        "Give it the training data's labels, or choose another --metric_for_best_model.");
+        cat("Give it the training data's labels, or choose another --metric_for_best_model: ",
+            join_some(names_of(metrics), 12), "."));
   }
   const double value = metrics.at(name);
   const bool is_error = name.ends_with("loss") || name == "perplexity" || name == "mse";

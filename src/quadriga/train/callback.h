@@ -1,18 +1,35 @@
 #pragma once
 
+#include <utility>
+
+#include "quadriga/base/files.h"
 #include "quadriga/train/state.h"
 
 namespace quadriga {
 
-// Watches a run.
+// Watches a run, and may steer it.
 class Callback {
  public:
   virtual ~Callback() = default;
 
+  // `checkpoint` is empty, unless the run has resumed from it.
+  virtual void on_begin(const TrainerState& /*state*/, const fs::path& /*checkpoint*/) {}
+  virtual void on_step_begin(const TrainerState& /*state*/) {}
   virtual void on_step(const TrainerState& /*state*/, double /*loss*/) {}
   // `row` has just been added to the state's log_history.
   virtual void on_log(const TrainerState& /*state*/, const Json& /*row*/) {}
+  // The state's best metric does not count this evaluation yet.
+  virtual void on_evaluation(const TrainerState& /*state*/, const Json& /*metrics*/) {}
+  virtual void on_save(const TrainerState& /*state*/) {}
   virtual void on_end(const TrainerState& /*state*/) {}
+
+  enum Request : uint8_t { kLog = 1, kEvaluate = 2, kSave = 4, kEndEpoch = 8, kStop = 16 };
+  // From any of the above. It is done at the next chance, on all workers.
+  void request(Request what) { requests_ |= what; }
+  int64_t take_requests() { return std::exchange(requests_, 0); }
+
+ private:
+  int64_t requests_ = 0;
 };
 
 }  // namespace quadriga

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "quadriga/data/chunks.h"
 #include "quadriga/device/communicator.h"
 #include "quadriga/tasks/task.h"
 
@@ -15,6 +16,8 @@ struct Engine {
   int64_t evaluation_tokens = piece_tokens;
   bool scales_loss = false;  // some device computes in fp16
   bool offloads = false;
+  // For a model that pads its pieces, in place of the limits on tokens.
+  std::optional<Chunking> chunks, evaluation_chunks;
 };
 
 }  // namespace quadriga

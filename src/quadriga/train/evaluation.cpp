@@ -25,16 +25,25 @@ Inference infer(const Engine& engine, std::span<const Example> examples) {
     const auto [entry, is_new] = both.loss.emplace(term, sum);
     if (!is_new) entry->second = entry->second.as<at::Tensor>().add(sum.as<at::Tensor>());
   }
+  for (const auto& [term, count] : rest.counts) {
+    const auto [entry, is_new] = both.counts.emplace(term, count);
+    if (!is_new) entry->second = entry->second.as<double>() + count.as<double>();
+  }
   return both;
 }
 
-// The output of each example of `round`. Adds each term of their loss to `sums`.
-Value::List run_round(const Engine& engine, std::span<const Example> round, Terms& sums) {
-  const auto cut = cut_step(round, engine.workers.size(), engine.evaluation_tokens);
+// The output of each example of `round`. Adds to the sum and the count of each term.
+Value::List run_round(const Engine& engine, std::span<const Example> round, Terms& sums,
+                      Terms& counts) {
+  const int workers = engine.workers.size();
+  const auto cut = engine.evaluation_chunks
+                       ? cut_into_chunks(round, workers, *engine.evaluation_chunks)
+                       : cut_step(round, workers, engine.evaluation_tokens);
   Value::List mine;
   for (const Piece& piece : cut[engine.workers.rank()]) {
     const Inference result = infer(engine, examples_of(piece, round));
-    mine.emplace_back(Value::Map{{"outputs", result.outputs}, {"loss", result.loss}});
+    mine.emplace_back(
+        Value::Map{{"outputs", result.outputs}, {"loss", result.loss}, {"counts", result.counts}});
   }
   engine.executor.wait_for_other_workers();
 
@@ -51,7 +60,13 @@ Value::List run_round(const Engine& engine, std::span<const Example> round, Term
       for (const auto& [term, sum] : result.at("loss").as<Value::Map>()) {
         sums[term] += sum.as<at::Tensor>().item<double>();
       }
+      for (const auto& [term, count] : result.at("counts").as<Value::Map>()) {
+        counts[term] += count.as<double>();
+      }
     }
+  }
+  if (!engine.task.counts_pieces()) {
+    for (const auto& [term, count] : engine.task.counts(round)) counts[term] += count;
   }
   return outputs;
 }
@@ -77,14 +92,15 @@ Evaluation evaluate(const Engine& engine, const ExampleSource& source, const Out
   Terms counts;
   int64_t done = 0;
   const auto next = [&] {
-    return read_round(cursor, engine.workers.size(), engine.evaluation_tokens);
+    const int workers = engine.workers.size();
+    return engine.evaluation_chunks ? read_chunks(cursor, workers, *engine.evaluation_chunks)
+                                    : read_round(cursor, workers, engine.evaluation_tokens);
   };
   for (auto round = next(); !round.empty(); round = next()) {
     for (const Value& noted : engine.workers.gather(int64_t{DeferredStops::pending()})) {
       if (noted.as<int64_t>() != 0) throw Stopped(static_cast<int>(noted.as<int64_t>()));
     }
-    const Value::List outputs = run_round(engine, round, sums);
-    for (const auto& [term, count] : engine.task.counts(round)) counts[term] += count;
+    const Value::List outputs = run_round(engine, round, sums, counts);
     for (size_t i = 0; i < round.size(); ++i) {
       scorer->add(round[i], outputs[i]);
       if (sink) sink(round[i], outputs[i]);

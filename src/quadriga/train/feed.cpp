@@ -5,6 +5,7 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/random.h"
 #include "quadriga/base/signals.h"
+#include "quadriga/base/strings.h"
 #include "quadriga/data/pieces.h"
 
 namespace quadriga {
@@ -14,7 +15,8 @@ Feed::Feed(const Engine& engine, StepReader reader, int64_t seed, int64_t first_
       reader_(std::move(reader)),
       seed_(seed),
       next_number_(first_step),
-      piece_tokens_(engine.piece_tokens) {}
+      piece_tokens_(engine.piece_tokens),
+      chunks_(engine.chunks) {}
 
 void Feed::prepare_next() {
   if (next_ || fault_) return;
@@ -34,27 +36,43 @@ Step Feed::take() {
   return *std::exchange(next_, std::nullopt);
 }
 
-bool Feed::cut_finer(Step& step) {
-  if (step.largest_divisible == 0) return false;
-  piece_tokens_ = std::max<int64_t>(step.largest_divisible / 2, 1);
+std::optional<std::string> Feed::cut_finer(Step& step) {
+  if (step.largest_divisible == 0 || (chunks_ && !chunks_->overhead)) return std::nullopt;
+  int64_t& limit = chunks_ ? chunks_->examples : piece_tokens_;
+  limit = std::max<int64_t>(step.largest_divisible / 2, 1);
   cut(step);
   if (next_) cut(*next_);
-  return true;
+  return chunks_ ? cat("pieces of ", counted(limit, "example"))
+                 : cat("--micro_batch_tokens ", limit);
 }
 
 void Feed::cut(Step& step) const {
+  const Task& task = engine_.task;
+  Communicator& workers = engine_.workers;
   const uint32_t key = random::key(seed_, "dropout", step.number);
-  const auto shares = cut_step(step.examples, engine_.workers.size(), piece_tokens_);
+  const auto shares = chunks_ ? cut_into_chunks(step.examples, workers.size(), *chunks_)
+                              : cut_step(step.examples, workers.size(), piece_tokens_);
   step.pieces.clear();
-  for (const Piece& piece : shares[engine_.workers.rank()]) {
-    step.pieces.push_back(
-        engine_.executor.place(engine_.task.collate(examples_of(piece, step.examples), key)));
+  Value::List collated_counts;
+  for (const Piece& piece : shares[workers.rank()]) {
+    const Value state = task.collate(examples_of(piece, step.examples), key);
+    if (state.contains("counts")) collated_counts.push_back(state.at("counts"));
+    step.pieces.push_back(engine_.executor.place(state));
+  }
+  step.counts = task.counts(step.examples);
+  if (task.counts_pieces()) {
+    for (const Value& worker : workers.gather(collated_counts)) {
+      for (const Value& piece : worker.as<Value::List>()) {
+        for (const auto& [term, count] : piece.as<Value::Map>())
+          step.counts[term] += count.as<double>();
+      }
+    }
   }
   step.largest_divisible = 0;
   for (const Piece& piece : shares | std::views::join) {
-    int64_t tokens = 0;
-    for (const size_t member : piece) tokens += step.examples[member].tokens;
-    if (piece.size() > 1) step.largest_divisible = std::max(step.largest_divisible, tokens);
+    int64_t size = 0;
+    for (const size_t member : piece) size += chunks_ ? 1 : step.examples[member].tokens;
+    if (piece.size() > 1) step.largest_divisible = std::max(step.largest_divisible, size);
   }
 }
 

@@ -13,7 +13,9 @@ struct Step {
   std::vector<Example> examples;
   DataPosition end;  // of the data, once it is done
   std::vector<Value> pieces;
-  int64_t largest_divisible = 0;  // tokens, in any worker's piece of several examples
+  Terms counts;
+  // Of any worker's piece of several examples: its tokens, or in chunks its examples.
+  int64_t largest_divisible = 0;
 };
 
 // Gets each step ready while the device is busy with the one before.
@@ -26,9 +28,9 @@ class Feed {
   bool has_fault() const { return fault_ != nullptr; }
   Step take();
 
-  // Cuts `step`, and all later ones, into smaller pieces. False if each is already one example.
-  bool cut_finer(Step& step);
-  int64_t piece_tokens() const { return piece_tokens_; }
+  // Cuts `step`, and all later ones, into smaller pieces. Says what they now are; nothing if
+  // they cannot be smaller.
+  std::optional<std::string> cut_finer(Step& step);
 
  private:
   void cut(Step& step) const;
@@ -38,6 +40,7 @@ class Feed {
   int64_t seed_;
   int64_t next_number_;
   int64_t piece_tokens_;
+  std::optional<Chunking> chunks_;
   std::optional<Step> next_;
   std::exception_ptr fault_;
 };

@@ -31,9 +31,8 @@ Gradient agree(Communicator& workers, const Executor::Outcome& outcome, double l
 
 // False if there is no way left.
 bool make_room(const Engine& engine, Feed& feed, Step& step) {
-  const std::optional<std::string> means = feed.cut_finer(step)
-                                               ? cat("--micro_batch_tokens ", feed.piece_tokens())
-                                               : engine.executor.hold_less();
+  std::optional<std::string> means = feed.cut_finer(step);
+  if (!means && !engine.model.is_foreign) means = engine.executor.hold_less();
   if (!means) return false;
   log::info(
       cat("Step ", step.number + 1, " ran out of device memory, and is done again with ", *means));
@@ -45,17 +44,19 @@ bool make_room(const Engine& engine, Feed& feed, Step& step) {
 Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double loss_scale,
                           bool is_last) {
   while (true) {
-    Terms counts = engine.task.counts(step.examples);
+    Terms counts = step.counts;
     for (auto& [term, count] : counts) count /= loss_scale;
     Executor::Outcome outcome;
     try {
       outcome = engine.executor.compute_gradients(step.pieces, counts);
     } catch (const PieceTooLarge& error) {
       if (make_room(engine, feed, step)) continue;
+      const bool is_example = step.largest_divisible == 0;
       throw UserError(
-          cat("step ", step.number + 1,
-              " has an example that does not fit the device: ", first_line(error.what())),
-          "Split long examples, or use a device with more memory.");
+          cat("step ", step.number + 1, is_example ? " has an example" : " has a piece",
+              " that does not fit the device: ", first_line(error.what())),
+          cat(is_example ? "Split long examples" : "Lower --per_device_train_batch_size",
+              ", or use a device with more memory."));
     }
     if (!is_last) feed.prepare_next();
 

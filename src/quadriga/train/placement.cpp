@@ -37,12 +37,16 @@ Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
   });
   for (const Value& worker : workers.gather(in_fp16)) engine_.scales_loss |= worker.as<bool>();
 
-  for (const Budget& budget : plan_.budgets) {
-    if (budget.worker == workers.rank() && budget.is_host) heap::hold_to(budget.as_measured());
-  }
   for (const Portion& portion : executor_.weights(Executor::Which::kAll)) {
     if (portion.held.elements.numel() == 0) continue;
     portion.fill([&](const at::Tensor& whole) { job.task->start(portion.tensor.name, whole); });
+  }
+}
+
+void Placement::hold_heap_to_plan() const {
+  for (const Budget& budget : plan_.budgets) {
+    if (budget.worker == engine_.workers.rank() && budget.is_host)
+      heap::hold_to(budget.as_measured());
   }
 }
 

@@ -15,6 +15,8 @@ class Placement {
             const PrecisionOptions& precision, Communicator& workers);
 
   const Engine& engine() const { return engine_; }
+  // For a process that is this worker's alone.
+  void hold_heap_to_plan() const;
 
   // For each device of each worker, what was planned and what it has held. All workers call it,
   // between steps.

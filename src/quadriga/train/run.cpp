@@ -1,7 +1,6 @@
 #include "quadriga/train/run.h"
 
 #include "quadriga/base/error.h"
-#include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/signals.h"
@@ -10,11 +9,11 @@
 #include "quadriga/parallel/shards.h"
 #include "quadriga/train/checkpoint.h"
 #include "quadriga/train/inputs.h"
+#include "quadriga/train/loop.h"
+#include "quadriga/train/opening.h"
 #include "quadriga/train/placement.h"
-#include "quadriga/train/planning.h"
 #include "quadriga/train/preparation.h"
 #include "quadriga/train/progress.h"
-#include "quadriga/train/trainer.h"
 
 namespace quadriga {
 namespace {
@@ -31,16 +30,18 @@ class Run {
         output_dir_(options.output.output_dir),
         job_(prepare_job(options, declared, team)) {}
 
-  void go(const Identity& result_options) {
+  Json go(const Identity& result_options) {
     const Plan plan = settle(result_options);
     std::vector<DeviceInfo> devices = team_.form_pipelines(plan.stages);
-    if (devices.empty()) return;
+    if (devices.empty()) return {};
     const Placement placement(job_, plan, std::move(devices), options_.precision, workers_);
+    if (!team_.is_guest) placement.hold_heap_to_plan();
     work(placement.engine());
     write_results(placement.memory_report());
     if (folder_) folder_->finish(result_files());
     // So that none reports success for a run whose results are not written.
     workers_.wait_for_all();
+    return results_;
   }
 
  private:
@@ -54,33 +55,27 @@ class Run {
       check_agreement(weights, workers_);
       job_.identity.insert(weights.begin(), weights.end());
     }
-    if (job_.train) {
-      std::vector<std::string> written = job_.task->saved_files();
-      written.push_back(kStateFile);
-      folder_.emplace(options_.output, identity(result_options), written, job_.inputs, workers_);
-      const int64_t resumed = folder_->global_batch_size();
-      if (resumed != batch) agreed = agree_on_plan(job_, options_, team_, resumed);
-    }
+    if (job_.train) folder_.emplace(open_run(job_, options_, result_options, team_, agreed));
     for (const std::string& line : agreed.description) log::info(line);
     return agreed.plan;
   }
 
   void work(const Engine& engine) {
     if (job_.train) {
-      trainer_.emplace(engine, options_.trainer, folder_->global_batch_size(), *job_.train,
-                       job_.validation.get());
-      trainer_->add(progress_);
+      loop_.emplace(engine, options_.trainer, folder_->global_batch_size(), *job_.train,
+                    job_.validation.get());
+      loop_->add(progress_);
     }
     const DeferredStops stops;
     try {
       if (job_.train) train(engine);
       if (job_.validation) {
-        const bool done = trainer_ && trainer_->evaluation();
-        report("eval", done ? *trainer_->evaluation() : evaluate(engine, *job_.validation));
+        const bool done = loop_ && loop_->evaluation();
+        report("eval", done ? *loop_->evaluation() : evaluate(engine, *job_.validation));
       }
       if (job_.test) predict(engine);
     } catch (const Stopped&) {
-      if (trainer_) trainer_->save_before_stopping(*folder_);
+      if (loop_) loop_->save_before_stopping(*folder_);
       throw;
     }
   }
@@ -107,39 +102,10 @@ class Run {
     earlier_results();
   }
 
-  RunIdentity identity(const Identity& result_options) const {
-    const BatchOptions& batch = options_.trainer.batch;
-    RunIdentity run{job_.identity, options_.global_batch_size(team_.asked)};
-    if (!batch.global_batch_size) run.device_batch_size = batch.for_each_device();
-    run.parts.erase("test data");
-    run.parts.insert(result_options.begin(), result_options.end());
-    run.parts["--optim"] = options_.trainer.optimiser.rule();
-    Hasher shapes;
-    for (const TensorName& tensor : job_.model.tensors()) {
-      shapes.add(cat(tensor.name, at::IntArrayRef(tensor.stored_shape())));
-    }
-    run.parts["model's tensors"] = shapes.hex();
-    // Evaluations matter to the result only where they choose the model.
-    if (options_.trainer.best_metric().empty()) {
-      run.parts.erase("validation data");
-      run.parts.erase("generation settings");
-    } else {
-      const CadenceOptions& cadence = options_.trainer.cadence;
-      run.parts["--eval_strategy"] = cadence.eval_strategy;
-      run.parts["--eval_delay"] = cat(cadence.eval_delay);
-      if (cadence.eval_strategy == "steps")
-        run.parts["--eval_steps"] = cat(cadence.evaluating().steps);
-    }
-    return run;
-  }
-
   void train(const Engine& engine) {
     RunFolder& folder = *folder_;
-    const TrainerState& state = trainer_->state();
-    log::info(cat(state.max_steps ? counted(*state.max_steps, "step") : "Steps",
-                  " of --global_batch_size ", folder.global_batch_size(),
-                  ", which gives this run on any devices"));
-    trainer_->train(folder);
+    const TrainerState& state = loop_->state();
+    loop_->train(folder);
     lend_to_first(engine.executor.weights(Executor::Which::kAll), workers_,
                   [&](const LazyTensors& weights) {
                     folder.export_model([&](const fs::path& staging) {
@@ -147,18 +113,7 @@ class Run {
                       write_json(staging / kStateFile, state.json());
                     });
                   });
-    const auto each_second = [&](int64_t count) {
-      return static_cast<double>(count) / state.train_runtime;
-    };
-    results_ = {{"epoch", state.epoch},
-                {"global_batch_size", folder.global_batch_size()},
-                {"train_loss", state.run_loss.mean()},
-                {"train_skipped_steps", state.run_loss.skipped},
-                {"train_samples", job_.train->size().value_or(state.examples_seen)},
-                {"train_runtime", state.train_runtime},
-                {"train_samples_per_second", each_second(state.examples_seen)},
-                {"train_steps_per_second", each_second(state.global_step)},
-                {"train_tokens_per_second", each_second(state.num_input_tokens_seen)}};
+    results_ = loop_->results();
   }
 
   void predict(const Engine& engine) {
@@ -191,6 +146,9 @@ class Run {
   void write_results(const Json& device_memory) {
     int64_t memory = 0;
     for (const Value& peak : workers_.gather(host_memory_use().peak)) memory += peak.as<int64_t>();
+    // Threads of one process would each count all of it.
+    if (team_.is_thread()) memory = host_memory_use().peak;
+    results_.update(job_.facts);
     if (output_dir_.empty() || !workers_.is_first()) return;
     Json all = earlier_results();
     std::erase_if(all.get_ref<Json::object_t&>(), [&](const auto& entry) {
@@ -198,12 +156,12 @@ class Run {
              (job_.test && entry.first.starts_with("predict_"));
     });
     all.update(results_);
-    all.update(job_.facts);
     if (job_.train || !all.contains("train_runtime")) {
       all["peak_memory_bytes"] = memory;
       all["device_memory"] = device_memory;
     }
     write_json(output_dir_ / kResultsFile, all);
+    results_ = all;
   }
 
   const RunOptions& options_;
@@ -213,15 +171,15 @@ class Run {
   Job job_;
   std::optional<RunFolder> folder_;
   Progress progress_;
-  std::optional<Trainer> trainer_;
+  std::optional<Loop> loop_;
   Json results_ = Json::object();
 };
 
 }  // namespace
 
-void run(const RunOptions& options, const OptionSet& declared, Team& team) {
+Json run(const RunOptions& options, const OptionSet& declared, Team& team) {
   try {
-    Run(options, declared, team).go(declared.result_values());
+    return Run(options, declared, team).go(declared.result_values());
   } catch (const c10::OutOfMemoryError& error) {
     throw less_memory_than_planned(error);
   }

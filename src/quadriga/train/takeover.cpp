@@ -33,7 +33,7 @@ class Survey {
     names_.insert(names_.end(),
                   {"pytorch_model.bin", "model.safetensors.index.json", "adapter_config.json"});
     if (Manifest::exists_in(folder_)) exported_ = Manifest::read(folder_);
-    refuse_foreign_files(folder_, exported_.value_or(Manifest()));
+    if (!options.is_own_model) refuse_foreign_files(folder_, exported_.value_or(Manifest()));
     for (const fs::path& entry : fs::directory_iterator(folder_)) {
       if (const std::optional<int64_t> step = step_of(entry)) find_checkpoint(*step, entry);
     }
@@ -42,7 +42,7 @@ class Survey {
   Takeover decide(std::vector<fs::path> inputs) {
     const std::string& asked = options_.resume_from_checkpoint;
     if (asked.empty() || lower_case(asked) == "true") {
-      resume_latest();
+      if (!asked.empty() || !options_.is_own_model) resume_latest();
       if (!asked.empty() && plan_.resume_from.empty()) {
         throw UserError(cat("--resume_from_checkpoint: ", folder_.string(),
                             " holds no checkpoint of an unfinished run with these settings"),
@@ -64,6 +64,7 @@ class Survey {
 
  private:
   bool is_this_run(const std::optional<Manifest>& manifest) const {
+    if (options_.is_own_model) return leads_to_this_run(manifest);
     return manifest && run_.differences_from(manifest->run).empty();
   }
 
@@ -144,7 +145,8 @@ class Survey {
     }
     plan_.origin = hash_file(checkpoint / Manifest::kName);
     resume_from(checkpoint, manifest);
-    resume_latest(load_state(checkpoint).global_step);  // this very command may have got further
+    // This very command may have got further.
+    if (!options_.is_own_model) resume_latest(load_state(checkpoint).global_step);
   }
 
   [[noreturn]] void refuse(const std::string& holds) const {
@@ -165,6 +167,12 @@ class Survey {
     for (const int64_t step : plan_.stale) {
       const std::optional<Manifest>& manifest = checkpoints_.at(step);
       if (manifest) refuse_unless_this_run(*manifest);
+    }
+    if (options_.is_own_model && !plan_.stale.empty() && plan_.resume_from.empty()) {
+      throw UserError(cat(folder_.string(), " holds the checkpoints of an earlier run"),
+                      kElsewhere +
+                          ", go on with --resume_from_checkpoint true, or give "
+                          "--overwrite_output_dir to replace them.");
     }
     if (!plan_.stale.empty() && plan_.resume_from.empty() &&
         options_.resume_from_checkpoint.empty()) {

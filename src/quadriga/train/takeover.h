@@ -16,6 +16,9 @@ struct OutputOptions {
   bool overwrite_output_dir = false;
   std::string resume_from_checkpoint;
   int64_t save_total_limit = 0;
+  // A user's own model: the run writes only checkpoints. Since nothing says where its weights came
+  // from, it is never taken for an earlier run, and resumes only when asked.
+  bool is_own_model = false;
 
   // All but output_dir, which every command has.
   void declare(OptionSet& options);

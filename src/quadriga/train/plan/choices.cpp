@@ -11,6 +11,7 @@ using enum Sharding;
 
 std::vector<int> stage_counts(const Situation& situation) {
   const LayoutOptions& asked = situation.asked;
+  if (situation.job.model.is_foreign) return {1};
   std::vector<int> possible;
   for (int stages = 1; stages <= std::ssize(situation.seats); ++stages) {
     if (stages > asked.pipeline_stages.value_or(stages)) break;
@@ -25,6 +26,11 @@ std::vector<int> stage_counts(const Situation& situation) {
 std::vector<Sharding> shardings(const Situation& situation, int stages) {
   const std::string& strategy = situation.asked.strategy;
   if (std::ssize(situation.seats) == stages) return {kNothing};
+  if (situation.job.model.is_foreign) {
+    if (!situation.workload.trains()) return {kNothing};
+    if (strategy.starts_with("zero")) return {kOptimiser};
+    return strategy == "data" ? std::vector{kNothing} : std::vector{kNothing, kOptimiser};
+  }
   if (strategy == "zero3") return {kWeights};
   if (!situation.workload.trains()) {
     return strategy == "auto" && stages == 1 ? std::vector{kNothing, kWeights}
@@ -73,10 +79,11 @@ std::vector<Plan> choices_in(const Situation& situation) {
   const bool trains = situation.workload.trains();
   const bool can_offload =
       trains && has_accelerator(situation) && !situation.optimiser.is_adafactor();
+  const bool can_recompute = trains && !situation.job.model.is_foreign;
   const c10::ScalarType base = base_type(situation);
   std::vector<Plan> all;
   for (const bool offloads : either(asked.offload, can_offload)) {
-    for (const bool recomputes : either(asked.gradient_checkpointing, trains)) {
+    for (const bool recomputes : either(asked.gradient_checkpointing, can_recompute)) {
       for (const int stages : stage_counts(situation)) {
         for (const Sharding sharding : shardings(situation, stages)) {
           for (const size_t in_flight : flights(situation, stages)) {
@@ -94,7 +101,13 @@ std::vector<std::string> options_not_met(const Situation& situation, const Plan&
   const LayoutOptions& asked = situation.asked;
   const auto devices = std::ssize(situation.seats);
   std::vector<std::string> lines;
-  if (asked.asks_for_pipeline() && plan.stages < asked.pipeline_stages.value_or(2)) {
+  if (situation.job.model.is_foreign &&
+      (asked.asks_for_pipeline() || asked.strategy == "zero2" || asked.strategy == "zero3" ||
+       asked.gradient_checkpointing == true || asked.micro_batch_tokens)) {
+    lines.emplace_back(
+        "This module is one block: it is not split, sharded beyond zero1 or recomputed, and its "
+        "pieces follow --per_device_train_batch_size");
+  } else if (asked.asks_for_pipeline() && plan.stages < asked.pipeline_stages.value_or(2)) {
     lines.push_back(cat(
         plan.stages == 1 ? "There is no pipeline" : cat("A pipeline has ", plan.stages, " stages"),
         ": the run has ", counted(devices, "device"),

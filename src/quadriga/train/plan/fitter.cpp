@@ -214,6 +214,7 @@ int64_t Fitter::evaluation_tokens() const {
 // A pipeline is cut again for what its stages turn out to need.
 bool Fitter::try_pieces(int64_t tokens) {
   plan_.piece_tokens = tokens;
+  if (model_.is_foreign) return holds_its_state();
   const Workload& workload = situation_.workload;
   const Steps evaluation = workload.heaviest_to_evaluate(workers_, plan_.evaluation_tokens);
   for (int cuts = 1;; ++cuts) {

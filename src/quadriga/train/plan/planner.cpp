@@ -26,9 +26,24 @@ std::vector<Plan> frugal_choices(const Situation& situation) {
   return frugal;
 }
 
+// Its activations are not known. The plainest layout that leaves them half as much as it holds
+// itself, or else the one that leaves most.
+std::optional<Plan> plan_for_foreign(const Situation& situation) {
+  std::optional<Plan> best;
+  for (const Plan& choice : choices_in(situation)) {
+    Fitter fitter(situation, choice);
+    if (!fitter.holds_its_state()) continue;
+    const Budget& tightest = fitter.plan().tightest();
+    if (tightest.headroom() >= tightest.peak() / 2) return fitter.plan();
+    if (!best || tightest.headroom() > best->tightest().headroom()) best = fitter.plan();
+  }
+  return best;
+}
+
 }  // namespace
 
 std::optional<Plan> best_plan(const Situation& situation) {
+  if (situation.job.model.is_foreign) return plan_for_foreign(situation);
   std::optional<Plan> best;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](Fitter& fitter) {

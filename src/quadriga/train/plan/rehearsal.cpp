@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/util/ScopeExit.h>
 
+#include "quadriga/base/error.h"
 #include "quadriga/device/paper.h"
 #include "quadriga/kernels/attention.h"
 #include "quadriga/optim/rules.h"
@@ -25,7 +26,14 @@ int64_t take_steps(const Heaviest& heaviest, Executor& executor, Optimiser& opti
   for (const Trial& trial : heaviest.trials) {
     std::vector<Value> placed = trial.pieces;
     for (Value& piece : placed) piece = executor.place(piece);
-    executor.compute_gradients(placed, trial.counts);
+    Terms counts = trial.counts;
+    for (auto& [term, count] : counts) count = 1;  // a task may leave them to its pieces
+    try {
+      executor.compute_gradients(placed, counts);
+    } catch (const Paper::NoValues&) {
+      throw UserError("a block reads a tensor's value back in forward, so it cannot be planned",
+                      "Work out such numbers when collating, and hand them on in the state.");
+    }
     waiting = std::max(waiting, bytes_in(trial.pieces) * (heaviest.share_tokens - trial.tokens) /
                                     std::max<int64_t>(trial.tokens, 1));
   }

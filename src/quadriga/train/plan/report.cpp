@@ -32,7 +32,8 @@ std::string note_on(const DeviceInfo& device, const Situation& situation) {
   if (type != precision.type_on(device)) {
     return cat("This model overflows in fp16, so it computes in ", name_of(type));
   }
-  if (precision.uses_flash_attention_on({device}) && situation.workload.trains()) {
+  if (precision.uses_flash_attention_on({device}) && !situation.job.model.is_foreign &&
+      situation.workload.trains()) {
     return "Flash attention draws its own dropout, so losses on other devices agree on average "
            "only; --full_determinism does without it";
   }
@@ -44,12 +45,15 @@ std::string note_on(const DeviceInfo& device, const Situation& situation) {
   return cat(device.model, " has no bf16, and computes in fp32; --fp16 is faster there");
 }
 
-std::string flags_of(const Plan& plan, bool trains) {
+std::string flags_of(const Situation& situation, const Plan& plan) {
+  const int64_t tokens = situation.workload.trains() ? plan.piece_tokens : plan.evaluation_tokens;
   return cat("--strategy ", plan.strategy(),
              plan.stages > 1 ? cat(" --pipeline_stages ", plan.stages) : "",
              plan.layout.recomputes ? " --gradient_checkpointing" : "",
-             plan.layout.offloads ? " --offload" : "", " --micro_batch_tokens ",
-             trains ? plan.piece_tokens : plan.evaluation_tokens);
+             plan.layout.offloads ? " --offload" : "",
+             situation.job.model.is_foreign
+                 ? ", without the module's activations and frozen weights"
+                 : cat(" --micro_batch_tokens ", tokens));
 }
 
 std::vector<size_t> blocks_in(const Budget& budget, const Layout& layout, size_t blocks) {
@@ -158,7 +162,7 @@ Lines describe(const Situation& situation, const Plan& plan, size_t most_devices
       trains && trained < model.elements()) {
     lines.push_back(cat("Training ", counted(trained, "parameter"), " of those"));
   }
-  lines.push_back("Layout: " + flags_of(plan, trains));
+  lines.push_back("Layout: " + flags_of(situation, plan));
   std::ranges::move(table_of(situation, plan, most_devices), std::back_inserter(lines));
   return lines;
 }
@@ -200,8 +204,8 @@ void refuse(const Situation& situation) {
   throw UserError(
       cat("the model does not fit: ", tightest.device, " needs ", size_text(tightest.peak()),
           " and has ", size_text(tightest.limit), ", so ", size_text(-tightest.headroom()),
-          " is missing", "\n  That is with the layout that takes least: ", flags_of(plan, trains),
-          "\n", join(table_of(situation, plan, kRowsShown), "\n")),
+          " is missing", "\n  That is with the layout that takes least: ",
+          flags_of(situation, plan), "\n", join(table_of(situation, plan, kRowsShown), "\n")),
       cat("It would fit ", join(what_would_fit(situation, tightest), ", or "), ".",
           trains ? " Training less of it (--lora_r, --freeze_embeds) or shorter examples take less."
                  : ""));

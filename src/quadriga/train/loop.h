@@ -13,13 +13,18 @@
 namespace quadriga {
 
 // The one loop. Every worker runs it, and reaches the same decisions from the same numbers.
-class Trainer {
+class Loop {
  public:
+  using MakeOptimiser = std::function<std::unique_ptr<Optimiser>()>;
+
   // `validation` may be null. Options that cannot work with this task and data are refused here.
-  Trainer(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
-          const ExampleSource& train, const ExampleSource* validation);
+  Loop(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
+       const ExampleSource& train, const ExampleSource* validation,
+       const MakeOptimiser& make_own = {});
 
   void add(Callback& callback) { callbacks_.push_back(&callback); }
+  // From now on, all workers hear what any worker's callbacks request. All call this, or none.
+  void heed_requests() { heeds_ = true; }
 
   // Trains to the end, from where the folder says. The model then holds the weights to export.
   // A deferred stop signal on any worker is thrown as Stopped on all. At a fault in a stream it
@@ -29,11 +34,15 @@ class Trainer {
   void save_before_stopping(RunFolder& folder);
 
   const TrainerState& state() const { return state_; }
+  // The run's figures so far, under the Trainer's names.
+  Json results() const;
   // The evaluation of the weights that the model holds, if there has been one.
   const std::optional<Evaluation>& evaluation() const { return evaluation_; }
 
  private:
-  Portions stored_weights() const { return engine_.executor.weights(Executor::Which::kStored); }
+  Portions stored_weights() const;
+  void tell(const std::function<void(Callback&)>& event);
+  bool take_request(Callback::Request what);
   void resume(RunFolder& folder);
   bool ends_at(int64_t steps, const DataPosition& position) const;
   bool finished() const;
@@ -59,6 +68,8 @@ class Trainer {
   std::unique_ptr<Optimiser> optimiser_;
   std::optional<Evaluation> evaluation_;
   std::vector<Callback*> callbacks_;
+  bool heeds_ = false;
+  int64_t requests_ = 0;
   int64_t saved_step_ = 0;
   bool pipe_ended_ = false;
 };

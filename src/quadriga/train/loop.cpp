@@ -1,4 +1,4 @@
-#include "quadriga/train/trainer.h"
+#include "quadriga/train/loop.h"
 
 #include <cmath>
 
@@ -27,8 +27,9 @@ int64_t bytes_of(const Portions& portions) {
 
 }  // namespace
 
-Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
-                 const ExampleSource& train, const ExampleSource* validation)
+Loop::Loop(const Engine& engine, TrainerOptions options, int64_t global_batch_size,
+           const ExampleSource& train, const ExampleSource* validation,
+           const MakeOptimiser& make_own)
     : engine_(engine),
       options_(std::move(options)),
       global_batch_size_(global_batch_size),
@@ -48,12 +49,31 @@ Trainer::Trainer(const Engine& engine, TrainerOptions options, int64_t global_ba
                   ", at a constant rate after warm-up"));
   }
   engine.executor.prepare_training();
+  const auto host = engine.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt;
   optimiser_ =
-      make_optimiser(engine.model.parameters(), options_.optimiser,
-                     engine.offloads ? std::optional<c10::Device>(c10::kCPU) : std::nullopt);
+      make_own ? make_own() : make_optimiser(engine.model.parameters(), options_.optimiser, host);
 }
 
-void Trainer::resume(RunFolder& folder) {
+Portions Loop::stored_weights() const {
+  Portions all = engine_.executor.weights(Executor::Which::kStored);
+  std::ranges::move(engine_.task.other_tensors(), std::back_inserter(all));
+  return all;
+}
+
+void Loop::tell(const std::function<void(Callback&)>& event) {
+  for (Callback* callback : callbacks_) {
+    event(*callback);
+    requests_ |= callback->take_requests();
+  }
+  if (!heeds_) return;
+  for (const Value& worker : engine_.workers.gather(requests_)) requests_ |= worker.as<int64_t>();
+}
+
+bool Loop::take_request(Callback::Request what) {
+  return (std::exchange(requests_, requests_ & ~what) & what) != 0;
+}
+
+void Loop::resume(RunFolder& folder) {
   const fs::path& checkpoint = folder.resume_from();
   const std::optional<int64_t> total = state_.max_steps;
   state_ = share_state(checkpoint, engine_.workers);
@@ -71,44 +91,78 @@ void Trainer::resume(RunFolder& folder) {
   log::info(cat("Resuming from ", checkpoint.string()));
 }
 
-void Trainer::train(RunFolder& folder) {
+void Loop::train(RunFolder& folder) {
   if (!folder.resume_from().empty()) resume(folder);
   folder.check_space(bytes_of(stored_weights()), bytes_of(optimiser_->state()), saves_left());
+  log::info(cat(state_.max_steps ? counted(*state_.max_steps, "step") : "Steps",
+                " of --global_batch_size ", global_batch_size_,
+                ", which gives this run on any devices"));
+  tell([&](Callback& callback) { callback.on_begin(state_, folder.resume_from()); });
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
-  Feed feed(engine_,
-            {train_, global_batch_size_, batch.data_seed.value_or(batch.seed), state_.position},
-            batch.seed, state_.global_step);
+  std::optional<Feed> feed;
+  const auto open_feed = [&] {
+    const int64_t seed = batch.data_seed.value_or(batch.seed);
+    feed.emplace(engine_, StepReader(train_, global_batch_size_, seed, state_.position), batch.seed,
+                 state_.global_step);
+  };
+  open_feed();
   if (state_.owes_evaluation) evaluate_and_save(folder);
   while (!finished()) {
-    const Gradient gradient = step(feed, folder);
+    tell([&](Callback& callback) { callback.on_step_begin(state_); });
+    const Gradient gradient = step(*feed, folder);
+    tell([&](Callback& callback) { callback.on_step(state_, gradient.loss); });
+    if (take_request(Callback::kEndEpoch) && state_.position.examples > 0) {
+      state_.position = {state_.position.epoch + 1};
+      open_feed();
+    }
     after_step(gradient, folder);
     if (gradient.stop_signal != 0) throw Stopped(gradient.stop_signal);
   }
 
-  for (Callback* callback : callbacks_) callback->on_end(state_);
+  log::status("");
   if (is_out_of_patience(options_.best, state_)) {
     log::info(cat("Stopped early: no gain in eval_", options_.best_metric(), " for ",
                   counted(state_.evaluations_without_gain, "evaluation")));
-  } else if (state_.global_step < state_.max_steps.value_or(0)) {
-    log::warning(cat("the pipe ended after ", counted(state_.global_step, "step"), " of ",
+  } else if ((requests_ & Callback::kStop) != 0) {
+    log::info("Stopped early, as a callback asked");
+  } else if (!train_.repeats() && state_.global_step < state_.max_steps.value_or(0)) {
+    log::warning(cat("the stream ended after ", counted(state_.global_step, "step"), " of ",
                      *state_.max_steps, ", before the schedule did"));
   }
   folder.prune(state_.best_global_step);
   if (options_.best.load_best_model_at_end) load_best(folder);
+  tell([&](Callback& callback) { callback.on_end(state_); });
 }
 
-bool Trainer::ends_at(int64_t steps, const DataPosition& position) const {
+Json Loop::results() const {
+  const auto each_second = [&](int64_t count) {
+    return static_cast<double>(count) / state_.train_runtime;
+  };
+  return {{"epoch", state_.epoch},
+          {"global_batch_size", global_batch_size_},
+          {"train_loss", state_.run_loss.mean()},
+          {"train_skipped_steps", state_.run_loss.skipped},
+          {"train_samples", train_.size().value_or(state_.examples_seen)},
+          {"train_runtime", state_.train_runtime},
+          {"train_samples_per_second", each_second(state_.examples_seen)},
+          {"train_steps_per_second", each_second(state_.global_step)},
+          {"train_tokens_per_second", each_second(state_.num_input_tokens_seen)}};
+}
+
+bool Loop::ends_at(int64_t steps, const DataPosition& position) const {
   if (!train_.repeats() && position.epoch > 0) return true;
-  if (state_.max_steps) return steps >= *state_.max_steps;
-  return static_cast<double>(position.epoch) >= options_.batch.num_train_epochs;
+  if (state_.max_steps && steps >= *state_.max_steps) return true;
+  return options_.batch.max_steps <= 0 &&
+         static_cast<double>(position.epoch) >= options_.batch.num_train_epochs;
 }
 
-bool Trainer::finished() const {
-  return is_out_of_patience(options_.best, state_) || ends_at(state_.global_step, state_.position);
+bool Loop::finished() const {
+  return (requests_ & Callback::kStop) != 0 || is_out_of_patience(options_.best, state_) ||
+         ends_at(state_.global_step, state_.position);
 }
 
-std::optional<int64_t> Trainer::saves_left() const {
+std::optional<int64_t> Loop::saves_left() const {
   const Cadence saving = options_.cadence.saving();
   if (saving.strategy == "no" || finished()) return 0;
   if (!state_.max_steps || saving.strategy == "best") return std::nullopt;
@@ -119,7 +173,7 @@ std::optional<int64_t> Trainer::saves_left() const {
   return std::ceil(static_cast<double>(*state_.max_steps - state_.global_step) / interval);
 }
 
-Step Trainer::take_step(Feed& feed, RunFolder& folder) {
+Step Loop::take_step(Feed& feed, RunFolder& folder) {
   feed.prepare_next();
   if (feed.has_fault()) save_before_stopping(folder);  // all read the same, and meet it together
   Step step = feed.take();
@@ -130,7 +184,7 @@ Step Trainer::take_step(Feed& feed, RunFolder& folder) {
   return step;
 }
 
-Gradient Trainer::step(Feed& feed, RunFolder& folder) {
+Gradient Loop::step(Feed& feed, RunFolder& folder) {
   const Stopwatch stopwatch;
   Step step = take_step(feed, folder);
   const double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
@@ -150,7 +204,7 @@ Gradient Trainer::step(Feed& feed, RunFolder& folder) {
   return gradient;
 }
 
-void Trainer::count(const Gradient& gradient, std::span<const Example> examples) {
+void Loop::count(const Gradient& gradient, std::span<const Example> examples) {
   ++state_.global_step;
   state_.examples_seen += std::ssize(examples);
   state_.num_input_tokens_seen += total_tokens(examples);
@@ -176,20 +230,20 @@ void Trainer::count(const Gradient& gradient, std::span<const Example> examples)
   }
 }
 
-bool Trainer::is_due(const Cadence& when) const {
+bool Loop::is_due(const Cadence& when) const {
   return when.is_due(state_.global_step, state_.position.examples == 0, state_.max_steps);
 }
 
 // In the Trainer's order: log, evaluate, save.
-void Trainer::after_step(const Gradient& gradient, RunFolder& folder) {
+void Loop::after_step(const Gradient& gradient, RunFolder& folder) {
   const CadenceOptions& cadence = options_.cadence;
-  for (Callback* callback : callbacks_) callback->on_step(state_, gradient.loss);
 
-  if (is_due(cadence.logging()) || (cadence.logging_first_step && state_.global_step == 1)) {
+  if (take_request(Callback::kLog) || is_due(cadence.logging()) ||
+      (cadence.logging_first_step && state_.global_step == 1)) {
     const LossMean losses = std::exchange(state_.loss_since_log, {});
     log({{"loss", losses.skipped > 0 ? Json() : Json(losses.mean())},
          {"grad_norm", gradient.norm},
-         {"learning_rate", schedule_.rate(state_.global_step - 1)},
+         {"learning_rate", optimiser_->own_rate().value_or(schedule_.rate(state_.global_step - 1))},
          {"num_input_tokens_seen", state_.num_input_tokens_seen},
          {"train_runtime", state_.train_runtime}});
   }
@@ -199,36 +253,46 @@ void Trainer::after_step(const Gradient& gradient, RunFolder& folder) {
   state_.owes_evaluation =
       cadence.eval_strategy != "no" &&
       (finished() || (is_due(cadence.evaluating()) && waited >= cadence.eval_delay));
+  if (take_request(Callback::kEvaluate)) {
+    if (validation_ == nullptr) {
+      throw UserError("a callback asks for an evaluation, and there is no data for one",
+                      "Give the trainer some.");
+    }
+    state_.owes_evaluation = true;
+  }
   evaluate_and_save(folder);
 }
 
-void Trainer::evaluate_and_save(RunFolder& folder) {
+void Loop::evaluate_and_save(RunFolder& folder) {
   const CadenceOptions& cadence = options_.cadence;
   const bool is_best =
       state_.owes_evaluation && note_metrics(evaluate_now().metrics, options_, state_);
   state_.owes_evaluation = false;
 
   const bool saves = cadence.save_strategy != "no";
-  if (is_due(cadence.saving()) || (saves && cadence.save_strategy != "best" && finished()) ||
+  if (take_request(Callback::kSave) || is_due(cadence.saving()) ||
+      (saves && cadence.save_strategy != "best" && finished()) ||
       (is_best && (saves || options_.best.load_best_model_at_end))) {
     save(folder);
+    tell([&](Callback& callback) { callback.on_save(state_); });
   }
 }
 
-void Trainer::log(Json row) {
+void Loop::log(Json row) {
   row["step"] = state_.global_step;
   row["epoch"] = state_.epoch;
   state_.log_history.push_back(row);
-  for (Callback* callback : callbacks_) callback->on_log(state_, row);
+  tell([&](Callback& callback) { callback.on_log(state_, row); });
 }
 
-const Evaluation& Trainer::evaluate_now() {
+const Evaluation& Loop::evaluate_now() {
   const Evaluation& result = evaluation_.emplace(evaluate(engine_, *validation_));
   log(result.json("eval"));
+  tell([&](Callback& callback) { callback.on_evaluation(state_, result.json("eval")); });
   return result;
 }
 
-void Trainer::save(RunFolder& folder) {
+void Loop::save(RunFolder& folder) {
   Portions all = stored_weights();
   const int64_t weights = std::ssize(all);
   std::ranges::move(optimiser_->state(), std::back_inserter(all));
@@ -242,12 +306,12 @@ void Trainer::save(RunFolder& folder) {
   saved_step_ = state_.global_step;
 }
 
-void Trainer::save_before_stopping(RunFolder& folder) {
+void Loop::save_before_stopping(RunFolder& folder) {
   if (saved_step_ < state_.global_step) save(folder);
   engine_.workers.wait_for_all();  // or the first to exit would have the saving one killed
 }
 
-void Trainer::load_best(const RunFolder& folder) {
+void Loop::load_best(const RunFolder& folder) {
   const int64_t best = state_.best_global_step.value_or(state_.global_step);
   if (best == state_.global_step) return;
   const fs::path checkpoint = folder.whole_checkpoint(best);

@@ -1,4 +1,4 @@
-#include "quadriga/train/trainer.h"
+#include "quadriga/train/loop.h"
 
 #include <unistd.h>
 
@@ -32,7 +32,7 @@ std::vector<Outcome> train(int count, const ExampleSource& source, double epochs
   testing::on_workers(count, [&](Communicator& workers) {
     toy::Placed toy(workers);
     RunFolder folder({.output_dir = output}, {.global_batch_size = 4}, {}, {}, workers);
-    Trainer trainer({toy.task, toy.model, toy.executor, workers, 25}, options, 4, source, nullptr);
+    Loop trainer({toy.task, toy.model, toy.executor, workers, 25}, options, 4, source, nullptr);
     trainer.train(folder);
     outcomes[workers.rank()] = {trainer.state(), weights_of(toy)};
   });

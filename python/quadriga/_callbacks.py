@@ -1,0 +1,119 @@
+"""Callbacks in the manner of transformers, whose own classes serve as well."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from quadriga._native import refusal
+
+if TYPE_CHECKING:
+    from quadriga._job import Job
+
+_REQUESTS = ("log", "evaluate", "save", "epoch_stop", "training_stop")
+
+
+class TrainerCallback:
+    """Define any of transformers' events, such as on_log(self, args, state, control, **kwargs)."""
+
+
+@dataclass
+class TrainerControl:
+    should_training_stop: bool = False
+    should_epoch_stop: bool = False
+    should_save: bool = False
+    should_evaluate: bool = False
+    should_log: bool = False
+
+
+@dataclass
+class TrainerState:
+    epoch: float = 0.0
+    global_step: int = 0
+    max_steps: int = 0  # 0 where the data has no length
+    num_train_epochs: float = 0
+    num_input_tokens_seen: int = 0
+    log_history: list[dict[str, Any]] = field(default_factory=list)
+    best_metric: float | None = None
+    best_global_step: int | None = None
+    best_model_checkpoint: str | None = None
+    is_local_process_zero: bool = True
+    is_world_process_zero: bool = True
+    is_hyper_param_search: bool = False
+
+    def save_to_json(self, path: str | Path) -> None:
+        text = json.dumps(dataclasses.asdict(self), indent=2, default=str)
+        Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def checked_callback(callback: Any) -> Any:
+    callback = callback() if isinstance(callback, type) else callback
+    early = getattr(callback, "on_pre_optimizer_step", None)
+    if early is not None and not early.__module__.startswith("transformers."):
+        raise refusal(
+            f"{type(callback).__name__}.on_pre_optimizer_step cannot be honoured",
+            "To see or change the gradients, give optimizers= and register a step pre-hook on it.",
+        )
+    return callback
+
+
+class Events:
+    """Turns the loop's events into transformers'."""
+
+    def __init__(self, job: "Job") -> None:
+        self.job, self.trainer = job, job.trainer
+        self.between_epochs, self.in_epoch = True, False
+
+    def update(self, numbers: dict[str, Any], between_epochs: bool) -> None:
+        state = self.trainer.state
+        vars(state).update(numbers)
+        self.between_epochs = between_epochs
+        if state.best_global_step is not None:
+            folder = Path(self.trainer.args.output_dir) / f"checkpoint-{state.best_global_step}"
+            state.best_model_checkpoint = str(folder)
+
+    def take_requests(self) -> list[str]:
+        control = self.trainer.control
+        asked = [name for name in _REQUESTS if getattr(control, f"should_{name}")]
+        vars(control).update({f"should_{name}": False for name in asked})
+        return asked
+
+    def begin(self, history: str) -> None:
+        self.trainer.state.log_history = json.loads(history)
+        self.trainer.fire("on_train_begin")
+
+    def step_begin(self) -> None:
+        if self.between_epochs:
+            self._end_epoch()
+        if not self.in_epoch:
+            self.in_epoch = True
+            self.trainer.fire("on_epoch_begin")
+        self.trainer.fire("on_step_begin")
+        self.job.follow_changes()
+
+    def step(self) -> None:
+        self.trainer.fire("on_optimizer_step")
+        self.trainer.fire("on_step_end")
+        if self.between_epochs:
+            self._end_epoch()
+
+    def _end_epoch(self) -> None:
+        if self.in_epoch:
+            self.in_epoch = False
+            self.trainer.fire("on_epoch_end")
+
+    def log(self, row: str) -> None:
+        self.trainer.log(self.job.results_in(row))
+
+    def evaluation(self, results: str) -> None:
+        metrics = self.job.results_in(results)
+        if self.job.optimiser:
+            self.job.optimiser.note_evaluation(metrics)
+        self.trainer.fire("on_evaluate", metrics=metrics)
+
+    def save(self) -> None:
+        self.trainer.fire("on_save")
+
+    def end(self) -> None:
+        self._end_epoch()
