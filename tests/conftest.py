@@ -15,6 +15,12 @@ def without_gpus(monkeypatch):
     monkeypatch.setenv("QUADRIGA_SIM_DEVICES", "0")
 
 
+@pytest.fixture
+def sim_by_name(without_gpus, monkeypatch):
+    """Where their number is not set, there are as many simulated devices as a run names."""
+    monkeypatch.delenv("QUADRIGA_SIM_DEVICES")
+
+
 @pytest.fixture(autouse=True)
 def on_shared_cores(monkeypatch):
     """Tests run side by side, and a thread that spins takes the core of the one it waits for."""
