@@ -1,7 +1,7 @@
 #include "quadriga/formats/cell_reader.h"
 
 #include <algorithm>
-#include <new>
+#include <utility>
 
 #include "quadriga/base/strings.h"
 #include "quadriga/formats/fields.h"
@@ -9,27 +9,63 @@
 namespace quadriga {
 namespace {
 
-struct Progress {
-  TableRow row;
-  bool ended = false;
+// Gathers the cells of one row from its characters.
+class RowParser {
+ public:
+  RowParser(const Dialect& dialect, std::vector<std::string>& cells)
+      : dialect_(dialect), cells_(cells) {}
+
+  // False for a quote that is out of place, which is text unless `strict`.
+  bool take(char c, bool strict) {
+    const bool is_quote = c == '"' && dialect_.quotes != Quotes::kText;
+    const bool is_padding = c == ' ' && dialect_.padded;
+    if (place_ == Place::kQuoted) {
+      if (is_quote) place_ = Place::kAfterQuote;
+      cell_ += c;
+    } else if (c == dialect_.separator) {
+      end_cell();
+    } else if (place_ == Place::kBefore) {
+      if (!is_padding) place_ = is_quote ? Place::kQuoted : Place::kPlain;
+      if (place_ == Place::kPlain) cell_ += c;
+    } else if (place_ == Place::kPlain || is_padding) {
+      cell_ += c;
+      return !(is_quote && strict);
+    } else if (is_quote && cell_.back() == '"') {
+      place_ = Place::kQuoted;  // two stand for one
+    } else {
+      if (!is_quote) place_ = Place::kQuoted;
+      cell_ += c;
+      return !strict;
+    }
+    return true;
+  }
+
+  // Whether the row ends with its line.
+  bool end_line() {
+    if (place_ == Place::kQuoted) {
+      cell_ += '\n';
+      return false;
+    }
+    if (place_ != Place::kBefore || !cells_.empty()) end_cell();
+    return true;
+  }
+
+ private:
+  // After a quote, which may be the closing one, `cell_` ends with it and with any padding.
+  enum class Place : uint8_t { kBefore, kPlain, kQuoted, kAfterQuote };
+
+  void end_cell() {
+    if (dialect_.padded) cell_.erase(cell_.find_last_not_of(' ') + 1);
+    if (place_ == Place::kAfterQuote) cell_.pop_back();
+    cells_.push_back(std::exchange(cell_, {}));
+    place_ = Place::kBefore;
+  }
+
+  const Dialect& dialect_;
+  std::vector<std::string>& cells_;
+  std::string cell_;
+  Place place_ = Place::kBefore;
 };
-
-void end_cell(void* text, size_t size, void* progress) {
-  static_cast<Progress*>(progress)->row.cells.emplace_back(
-      std::string_view(static_cast<const char*>(text), size));
-}
-
-void end_row(int /*character*/, void* progress) { static_cast<Progress*>(progress)->ended = true; }
-
-void destroy(csv_parser* parser) {
-  csv_free(parser);
-  delete parser;
-}
-
-template <unsigned char... Members>
-int is_among([[maybe_unused]] unsigned char c) {
-  return ((c == Members) || ...);
-}
 
 }  // namespace
 
@@ -44,16 +80,7 @@ QuoteError::QuoteError(const std::string& where, bool at_end)
       file_ended(at_end) {}
 
 CellReader::CellReader(const Input& input, const Dialect& dialect)
-    : lines_(input), dialect_(dialect), parser_(new csv_parser, destroy) {
-  constexpr size_t kGrowth = 64 << 10;  // bytes
-  csv_init(parser_.get(), 0);
-  csv_set_blk_size(parser_.get(), kGrowth);
-  csv_set_delim(parser_.get(), dialect.separator);
-  csv_set_term_func(parser_.get(), is_among<'\n'>);
-  csv_set_space_func(parser_.get(), dialect.padded ? is_among<' '> : is_among<>);
-  // LineReader lets no NUL through.
-  if (dialect.quotes == Quotes::kText) csv_set_quote(parser_.get(), '\0');
-}
+    : lines_(input), dialect_(dialect) {}
 
 std::optional<std::string_view> CellReader::next_line() {
   if (rest_.empty()) {
@@ -68,23 +95,22 @@ std::optional<std::string_view> CellReader::next_line() {
 }
 
 std::optional<TableRow> CellReader::next() {
-  Progress progress{.row = {.line = line_ + 1}};
-  const auto where = [&] { return locate(lines_.path(), progress.row.line); };
-  for (size_t bytes = 0; !progress.ended;) {
+  TableRow row{.line = line_ + 1};
+  RowParser parser(dialect_, row.cells);
+  const auto where = [&] { return locate(lines_.path(), row.line); };
+  size_t bytes = 0;
+  do {
     const auto line = next_line();
     if (!line && bytes == 0) return std::nullopt;
     if (!line || bytes > LineReader::kLongestLine) throw QuoteError(where(), true);
     // Leniency past a row's first line would let a stray quote swallow the rows that follow.
     const bool strict = bytes > 0 || dialect_.quotes == Quotes::kStrict;
-    csv_set_opts(parser_.get(), CSV_REPALL_NL | (strict ? CSV_STRICT : 0));
-    for (const std::string_view part : {*line, std::string_view("\n")}) {
-      bytes += part.size();
-      csv_parse(parser_.get(), part.data(), part.size(), end_cell, end_row, &progress);
-      if (csv_error(parser_.get()) == CSV_EPARSE) throw QuoteError(where(), false);
-      if (csv_error(parser_.get()) != CSV_SUCCESS) throw std::bad_alloc();
+    for (const char c : *line) {
+      if (!parser.take(c, strict)) throw QuoteError(where(), false);
     }
-  }
-  return std::move(progress.row);
+    bytes += line->size() + 1;
+  } while (!parser.end_line());
+  return row;
 }
 
 }  // namespace quadriga

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <csv.h>
-
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,7 +52,6 @@ class CellReader {
 
   LineReader lines_;
   Dialect dialect_;
-  std::unique_ptr<csv_parser, void (*)(csv_parser*)> parser_;
   std::string_view rest_;  // of a line that CRs divide
   int64_t line_ = 0;
 };

@@ -1,40 +1,32 @@
 #include "quadriga/text/piece_file.h"
 
-#include <protozero/pbf_reader.hpp>
-
 #include "quadriga/base/error.h"
 #include "quadriga/base/files.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/text/protobuf.h"
 #include "quadriga/text/utf8.h"
 
 namespace quadriga::tokenization {
 namespace {
 
-using Message = protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
+using protobuf::bytes, protobuf::Message, protobuf::number, protobuf::real;
 
 // The field numbers are those of sentencepiece_model.proto.
-constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
-constexpr uint32_t real(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
-constexpr uint32_t bytes(uint32_t field) {
-  return protozero::tag_and_type(field, Wire::length_delimited);
-}
-
 PieceFile::Piece read_piece(Message message) {
   PieceFile::Piece piece;
   while (message.next()) {
-    switch (message.tag_and_type()) {
+    switch (message.key()) {
       case bytes(1):
-        piece.text = message.get_string();
+        piece.text = message.text();
         break;
       case real(2):
-        piece.score = message.get_float();
+        piece.score = message.real();
         break;
       case number(3):
-        piece.type = message.get_int32();
+        piece.type = message.number();
         break;
       default:
-        message.skip();
+        break;
     }
   }
   return piece;
@@ -42,54 +34,54 @@ PieceFile::Piece read_piece(Message message) {
 
 void read_trainer(Message message, PieceFile& file) {
   while (message.next()) {
-    switch (message.tag_and_type()) {
+    switch (message.key()) {
       case number(3):
-        file.unigram = message.get_int32() == 1;
+        file.unigram = message.number() == 1;
         break;
       case number(35):
-        file.byte_fallback = message.get_int32() != 0;
+        file.byte_fallback = message.number() != 0;
         break;
       case number(40):
-        file.unknown_id = message.get_int32();
+        file.unknown_id = message.number();
         break;
       case number(41):
-        file.start_id = message.get_int32();
+        file.start_id = message.number();
         break;
       case number(42):
-        file.end_id = message.get_int32();
+        file.end_id = message.number();
         break;
       case bytes(45):
-        file.unknown_piece = message.get_string();
+        file.unknown_piece = message.text();
         break;
       case bytes(46):
-        file.start_piece = message.get_string();
+        file.start_piece = message.text();
         break;
       case bytes(47):
-        file.end_piece = message.get_string();
+        file.end_piece = message.text();
         break;
       default:
-        message.skip();
+        break;
     }
   }
 }
 
 void read_normalizer(Message message, PieceFile& file) {
   while (message.next()) {
-    switch (message.tag_and_type()) {
+    switch (message.key()) {
       case bytes(2):
-        file.character_map = message.get_string();
+        file.character_map = message.text();
         break;
       case number(3):
-        file.adds_prefix = message.get_int32() != 0;
+        file.adds_prefix = message.number() != 0;
         break;
       case number(4):
-        file.squeezes_spaces = message.get_int32() != 0;
+        file.squeezes_spaces = message.number() != 0;
         break;
       case number(5):
-        file.marks_spaces = message.get_int32() != 0;
+        file.marks_spaces = message.number() != 0;
         break;
       default:
-        message.skip();
+        break;
     }
   }
 }
@@ -101,21 +93,21 @@ PieceFile read_piece_file(const fs::path& path) {
   PieceFile file;
   try {
     for (Message message(content); message.next();) {
-      switch (message.tag_and_type()) {
+      switch (message.key()) {
         case bytes(1):
-          file.pieces.push_back(read_piece(message.get_message()));
+          file.pieces.push_back(read_piece(Message(message.text())));
           break;
         case bytes(2):
-          read_trainer(message.get_message(), file);
+          read_trainer(Message(message.text()), file);
           break;
         case bytes(3):
-          read_normalizer(message.get_message(), file);
+          read_normalizer(Message(message.text()), file);
           break;
         default:
-          message.skip();
+          break;
       }
     }
-  } catch (const protozero::exception&) {
+  } catch (const protobuf::Malformed&) {
     refuse_piece_file(path, "it is cut short, or in another format");
   }
   if (file.pieces.size() < 3) refuse_piece_file(path, "it has fewer than 3 pieces");
