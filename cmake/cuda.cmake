@@ -31,10 +31,11 @@ endforeach()
 if(TORCH_CUDA_MAJOR AND absent)
   message(WARNING "Found no ${absent}, so GPUs will be joined through the host, without NCCL.")
 elseif(TORCH_CUDA_MAJOR)
-  set(CUDA_MODULE ${PROJECT_BINARY_DIR}/libquadriga_cuda.so)
+  set(CUDA_MODULE libquadriga_cuda.so)
+  set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR})  # where the programs of this build look for it
   add_library(torch::cuda INTERFACE IMPORTED)
   target_include_directories(torch::cuda INTERFACE ${folders})
   target_compile_definitions(torch::cuda INTERFACE USE_C10D_NCCL)
   target_link_libraries(torch::cuda INTERFACE
-    torch::cpu ${TORCH_ROOT}/lib/libtorch_cuda.so ${TORCH_ROOT}/lib/libc10_cuda.so)
+    torch::cpu ${TORCH_LIBRARIES}/libtorch_cuda.so ${TORCH_LIBRARIES}/libc10_cuda.so)
 endif()

@@ -1,16 +1,45 @@
+# The system's libraries, each as a target system::<name>.
+
+# A conda compiler goes with the libraries of its own environment, not with those of /usr.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH programs)
+cmake_path(GET programs PARENT_PATH environment)
+if(EXISTS ${environment}/conda-meta)
+  list(APPEND CMAKE_PREFIX_PATH ${environment})
+endif()
+
+# `library` is empty for one that has only headers.
+macro(quadriga_dependency name header library apt conda)
+  find_path(${name}_HEADERS ${header})
+  if(NOT "${library}" STREQUAL "")
+    find_library(${name}_LIBRARY ${library})
+  endif()
+  if(NOT ${name}_HEADERS OR "${${name}_LIBRARY}" MATCHES "NOTFOUND$")
+    string(APPEND absent_libraries " ${name}")
+    string(APPEND absent_from_apt " ${apt}")
+    string(APPEND absent_from_conda " ${conda}")
+  endif()
+  add_library(system::${name} INTERFACE IMPORTED)
+  target_include_directories(system::${name} INTERFACE "${${name}_HEADERS}")
+  target_link_libraries(system::${name} INTERFACE ${${name}_LIBRARY})
+  list(APPEND SYSTEM_HEADERS ${${name}_HEADERS})
+  list(APPEND SYSTEM_LIBRARIES ${${name}_LIBRARY})
+endmacro()
+
+quadriga_dependency(curl curl/curl.h curl libcurl4-openssl-dev libcurl)
+quadriga_dependency(icu unicode/utypes.h icuuc libicu-dev icu)
+quadriga_dependency(json nlohmann/json.hpp "" nlohmann-json3-dev nlohmann_json)
+quadriga_dependency(pcre2 pcre2.h pcre2-8 libpcre2-dev pcre2)
+quadriga_dependency(sentencepiece sentencepiece_processor.h sentencepiece
+  libsentencepiece-dev libsentencepiece)
+quadriga_dependency(xxhash xxhash.h xxhash libxxhash-dev xxhash)
+quadriga_dependency(yaml yaml-cpp/yaml.h yaml-cpp libyaml-cpp-dev yaml-cpp)
+list(REMOVE_DUPLICATES SYSTEM_HEADERS)
+
+if(absent_libraries)
+  message(FATAL_ERROR "Quadriga needs libraries that are not installed:${absent_libraries}\n"
+    "  On Debian or Ubuntu: sudo apt-get install${absent_from_apt}\n"
+    "  Without root:        conda install -c conda-forge cxx-compiler${absent_from_conda}\n"
+    "docs/install.md has both routes in full.")
+endif()
+
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_package(CURL REQUIRED)
-find_package(ICU REQUIRED COMPONENTS uc)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
-pkg_check_modules(SENTENCEPIECE REQUIRED IMPORTED_TARGET sentencepiece)
-# SentencePiece runs a model, but does not show all of its settings; protozero reads them.
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-set_property(TARGET PkgConfig::SENTENCEPIECE APPEND PROPERTY
-  INTERFACE_INCLUDE_DIRECTORIES ${PROTOZERO_INCLUDE_DIR})
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-find_library(CSV_LIBRARY csv REQUIRED)
-# LibTorch holds Gloo's code, but not the Gloo headers that its own headers include.
-find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)

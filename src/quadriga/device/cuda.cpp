@@ -3,6 +3,7 @@
 #include <ATen/DeviceAccelerator.h>
 #include <ATen/ops/ones.h>
 #include <dlfcn.h>
+#include <link.h>
 
 #include <array>
 #include <iomanip>
@@ -95,11 +96,18 @@ DeviceInfo describe(const Driver& driver, int index) {
           .fault = fault_of(10 * major + minor, version)};
 }
 
-void* load(const fs::path& library) {
-  void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+// Beside the LibTorch that is running, wherever that lies.
+fs::path torch_cuda() {
+  const link_map* library = nullptr;
+  dlinfo(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP, &library);
+  return fs::path(library->l_name).replace_filename("libtorch_cuda.so");
+}
+
+void* load(const char* library) {
+  void* handle = dlopen(library, RTLD_LAZY | RTLD_GLOBAL);
   if (handle != nullptr) return handle;
   throw UserError(cat("cannot load the CUDA libraries: ", dlerror()),
-                  "Install torch again and run make build, or give --devices cpu.");
+                  "Install torch and then Quadriga again, or give --devices cpu.");
 }
 
 }  // namespace
@@ -133,7 +141,7 @@ bool runs_on(const std::string& architectures, int capability) {
 }
 
 void open(const DeviceInfo& gpu) {
-  load(fs::path(build::kTorchLibraries) / "libtorch_cuda.so");
+  load(torch_cuda().c_str());
   try {
     at::accelerator::setDeviceIndex(gpu.device.index());
     at::ones({1}, at::device(gpu.device)).cpu();
@@ -167,6 +175,8 @@ int64_t free_memory() {
 bool has_module() { return !std::string_view(build::kCudaModule).empty(); }
 
 const Module& module() {
+  load(torch_cuda().c_str());
+  // The loader finds it by the run path of the program or extension that this code is linked into.
   return *static_cast<const Module*>(dlsym(load(build::kCudaModule), "quadriga_cuda"));
 }
 

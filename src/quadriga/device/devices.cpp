@@ -130,8 +130,8 @@ std::vector<DeviceInfo> choose_devices(const DeviceOptions& options) {
     }
     if (!device.fault.empty()) {
       throw UserError(cat(device.name, " (", device.model, ") cannot be used: ", device.fault),
-                      "Build against a torch that suits it (make build TORCH_PYTHON=...), or name "
-                      "other devices, such as --devices cpu.");
+                      "Install a torch that suits it, and then Quadriga again, or name other "
+                      "devices, such as --devices cpu.");
     }
     device.cap = memory_cap(options.device_memory);
   }
