@@ -1,10 +1,12 @@
 # Each target first installs what it lacks: Debian or Ubuntu packages, then .venv.
 #
-#   make build    build/quadriga
+#   make build    build/quadriga, and the Python package, which .venv then imports
+#   make wheel    build/dist/quadriga-*.whl, out of that build
 #   make demo     fine-tune a small tagger and show its predictions
 #   make test     every test
 #   make test-large   full-size checkpoints, and every case of the planner's accuracy, which `make test` leaves out
 #   make test-kills   100 seeded kills, of which `make test` tries a few
+#   make test-conda   install without root, through conda-forge, and fine-tune; needs micromamba
 #   make gpu-check    check and time this machine's GPUs; installs nothing, and needs no network
 #   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
 #   make format   rewrite the sources in the project's style
@@ -16,22 +18,30 @@
 VENV := .venv/bin
 TORCH_PYTHON ?= $(file < build/torch-python)
 JOBS ?= $(shell scripts/jobs.sh)
-PATHS ?= src cli tests bench
+PATHS ?= src cli tests bench python/bindings examples
 
 CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h')
 LLVM = $(shell scripts/install.sh llvm-version)
 
-.PHONY: build demo test test-large test-kills gpu-check lint format bench
+.PHONY: build wheel demo test test-large test-kills test-conda gpu-check lint format bench
 .PHONY: configure packages test-packages lint-packages venv
 .NOTPARALLEL:
 
 build: configure
-	cmake --build build --parallel $(JOBS) --target quadriga
+	cmake --build build --parallel $(JOBS) --target quadriga_all
+	$(if $(TORCH_PYTHON),,@scripts/install.sh link-package)
+
+# Nothing is compiled twice. The last line takes what scikit-build-core has set out of the cache.
+wheel: build
+	rm -rf build/dist build/.skbuild-info.json
+	$(or $(TORCH_PYTHON),$(VENV)/python) -m pip wheel . --quiet --no-deps --wheel-dir build/dist \
+	  --config-settings build-dir=build $(if $(TORCH_PYTHON),,--no-build-isolation)
+	cmake --log-level WARNING -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX -U CMAKE_MODULE_PATH build
 
 demo: build
 	python3 examples/demo/demo.py build/quadriga build/demo
 
-test: configure test-packages venv
+test: wheel test-packages venv
 	cmake --build build --parallel $(JOBS)
 	GOMP_SPINCOUNT=1000 ctest --preset release --parallel $(JOBS)
 	GOMP_SPINCOUNT=1000 $(VENV)/pytest --numprocesses $(JOBS)
@@ -42,10 +52,13 @@ test-large: build venv
 test-kills: build venv
 	QUADRIGA_KILLS=100 $(VENV)/pytest --capture=no -k test_seeded_kills
 
+test-conda: venv
+	$(VENV)/pytest -m conda
+
 # In a folder of its own, against the torch that is there.
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)
 gpu-check:
-	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
+	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_TESTS=ON -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
 	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device
 	"$(GPU_PYTHON)" -m bench.gpu_check --build build/gpu
 

@@ -4,10 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 PACKAGES=(
-  g++ cmake ninja-build ccache mold pkg-config python3-venv ca-certificates
+  g++ cmake ninja-build ccache mold python3-dev python3-venv ca-certificates
   nlohmann-json3-dev libyaml-cpp-dev libicu-dev libpcre2-dev libcurl4-openssl-dev libxxhash-dev
-  libsentencepiece-dev libprotozero-dev libcsv-dev libgloo-dev
-  libgtest-dev libgmock-dev librapidcheck-dev
+  libsentencepiece-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 
 # Older releases lay out some C++20 differently.
@@ -21,7 +20,7 @@ apt_get() {
     sudo "${command[@]}"
   else
     echo "error: packages are missing, and there is no sudo" >&2
-    echo "  Run as root: $0 $step" >&2
+    echo "  Run as root: $0 $step. docs/install.md has a route that needs no root." >&2
     exit 1
   fi
 }
@@ -67,7 +66,7 @@ install_lint_packages() {
   fi
 }
 
-missing_python() { missing python3.11-venv; }
+missing_python() { missing python3.11-{dev,venv}; }
 
 # The pinned packages need Python 3.11, which on Ubuntu 22.04 is not python3.
 create_venv() {
@@ -87,15 +86,21 @@ install_venv() {
   cp requirements.txt .venv/requirements.txt
 }
 
+# Makes `import quadriga` find this checkout.
+link_package() {
+  echo "$PWD/python" >"$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/quadriga.pth"
+}
+
 step=${1:-}
 case $step in
   packages) install missing_for_build ;;
   test-packages) install missing_for_tests ;;
   lint-packages) install_lint_packages ;;
   venv) install_venv ;;
+  link-package) link_package ;;
   llvm-version) llvm_version ;;
   *)
-    echo "usage: $0 packages | test-packages | lint-packages | venv | llvm-version" >&2
+    echo "usage: $0 packages | test-packages | lint-packages | venv | link-package | llvm-version" >&2
     exit 2
     ;;
 esac

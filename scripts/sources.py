@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = ("src", "cli", "tests", "bench")
+FOLDERS = ("src", "cli", "tests", "bench", "python/bindings", "examples")
 SUFFIXES = (".h", ".cpp", ".cu")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -1,0 +1,19 @@
+# The compiler and libraries that Quadriga is built with, for a machine without root: docs/install.md.
+name: quadriga
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - pip
+  - git
+  - cxx-compiler
+  - cmake >=3.22
+  - ninja
+  - icu
+  - libcurl
+  - libsentencepiece <0.2.2
+  - nlohmann_json
+  - pcre2
+  - xxhash
+  - yaml-cpp

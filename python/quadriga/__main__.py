@@ -1,0 +1,3 @@
+from quadriga._command import main
+
+main()
