@@ -1,11 +1,14 @@
 # quadriga._core, on the pybind11 that torch ships and was itself built with.
-set(Python_EXECUTABLE ${QUADRIGA_PYTHON})
-find_package(Python COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND)
+execute_process(
+  COMMAND ${QUADRIGA_PYTHON} -c "import sysconfig; print(sysconfig.get_path('include'))"
+  OUTPUT_VARIABLE headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT EXISTS "${headers}/Python.h")
   message(WARNING "${QUADRIGA_PYTHON} has no headers, so the Python package will not be built. "
                   "On Debian or Ubuntu they are in python3-dev.")
   return()
 endif()
+set(Python_EXECUTABLE ${QUADRIGA_PYTHON})
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 Python_add_library(quadriga_python MODULE WITH_SOABI ${sources})

@@ -45,11 +45,7 @@ def test_conda_forge_and_pip_install_the_last_commit_without_root(home, tagging)
     # By its path: a batch job need not activate the environment.
     words = ["train", *flags(tagging), "--devices=cpu,cpu", "--output_dir=command"]
     command = Run(0, run(prefix / "bin/quadriga", *words, **how), home / "command")
-    keywords = {name: str(value) for name, value in tagging.items()} | {"output_dir": "module"}
-    script = f"import quadriga; quadriga.train(**{keywords})"
-    module = Run(0, inside("python", "-c", script), home / "module")
     assert len(command.history("loss")) == 10
-    assert module.history("loss") == pytest.approx(command.history("loss"), abs=1e-4)
 
     [program] = {
         path.resolve() for path in prefix.glob("lib/*/site-packages/quadriga/quadriga-main")
@@ -59,3 +55,8 @@ def test_conda_forge_and_pip_install_the_last_commit_without_root(home, tagging)
     assert any(library.name.startswith("libsentencepiece") for library in libraries)
     outside = [library.name for library in libraries if prefix not in library.parents]
     assert [name for name in outside if not name.startswith(GLIBC)] == []
+
+    keywords = {name: str(value) for name, value in tagging.items()} | {"output_dir": "module"}
+    script = f"import quadriga; quadriga.train(**{keywords})"
+    module = Run(0, inside("python", "-c", script), home / "module")
+    assert module.history("loss") == pytest.approx(command.history("loss"), abs=1e-4)

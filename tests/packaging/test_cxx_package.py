@@ -78,7 +78,10 @@ def test_missing_libraries_are_named_at_once_with_both_remedies(tmp_path):
 
 
 def test_a_python_without_headers_still_gives_the_command(tmp_path):
-    text = configure_quadriga(tmp_path, f"-DPython_INCLUDE_DIR={tmp_path}")
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sysconfig; sysconfig.get_path = lambda *names: '{tmp_path}'"
+    )
+    text = configure_quadriga(tmp_path)
     assert "the Python package will not be built" in text
     commands = run("ninja", "-C", "build", "-t", "commands", "quadriga_all", cwd=tmp_path)
     assert "-o quadriga-main" in commands
