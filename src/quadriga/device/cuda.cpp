@@ -99,7 +99,8 @@ DeviceInfo describe(const Driver& driver, int index) {
 // Beside the LibTorch that is running, wherever that lies.
 fs::path torch_cuda() {
   const link_map* library = nullptr;
-  dlinfo(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP, &library);
+  dlinfo(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP,
+         static_cast<void*>(&library));
   return fs::path(library->l_name).replace_filename("libtorch_cuda.so");
 }
 
