@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -24,6 +25,20 @@ def test_the_installed_command_fine_tunes(prefix, tagging, tmp_path):
     words = [prefix / "bin/quadriga", "train", *flags(tagging), "--devices=cpu,cpu"]
     trained = Run(0, run(*words, "--output_dir=out", cwd=tmp_path), tmp_path / "out")
     assert len(trained.history("loss")) == 10
+
+
+def test_the_example_builds_against_the_installed_package_and_learns(prefix, small_bert, tmp_path):
+    shutil.copytree(CHECKOUT / "examples" / "bert_crf", tmp_path / "example")
+    cmake("-S", "example", "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    commands = run("cmake", "--build", "built", "--verbose", cwd=tmp_path)
+    assert f"{CHECKOUT}/src" not in commands
+    assert f"{CHECKOUT}/build" not in commands
+
+    options = {"output_dir": "out", "devices": "cpu,cpu", "global_batch_size": 8}
+    options |= {"learning_rate": 3e-2, "num_train_epochs": 8}
+    text = run("built/bert_crf", small_bert, *flags(options), cwd=tmp_path)
+    assert json.loads(text.splitlines()[-1])["accuracy"] > 0.8
+    assert "crf.transitions" in Run(0, text, tmp_path / "out").weights
 
 
 def stand_in_torch(site, version):
