@@ -34,8 +34,8 @@ quadriga_tests(library quadriga_library)
 add_test(NAME kernels_avx2 COMMAND test_kernels)
 set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=avx2)
 add_test(NAME parallel_plain COMMAND test_parallel --gtest_filter=*GivesTheGradientOf*)
-# Its workers are threads, which share the cores.
-set_tests_properties(parallel PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
+# Their workers are threads, which share the cores.
+set_tests_properties(parallel library PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
 set_tests_properties(parallel_plain PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=default)
 
 add_library(kill_at_change SHARED support/kill_at_change.cpp)

@@ -92,6 +92,7 @@ class Events final : public Callback {
   }
   void on_step_begin(const TrainerState& state) override { tell("step_begin", state); }
   void on_step(const TrainerState& state, double /*loss*/) override { tell("step", state); }
+  void on_epoch_end(const TrainerState& state) override { tell("epoch_end", state); }
   void on_log(const TrainerState& state, const Json& row) override {
     tell("log", state, {row.dump()});
   }
@@ -99,7 +100,7 @@ class Events final : public Callback {
     tell("evaluation", state, {metrics.dump()});
   }
   void on_save(const TrainerState& state) override { tell("save", state); }
-  void on_end(const TrainerState& state) override { tell("end", state); }
+  void on_end(const TrainerState& state) override { tell("epoch_end", state); }
 
  private:
   void tell(const char* event, const TrainerState& state, const List& arguments = {}) {
@@ -109,13 +110,13 @@ class Events final : public Callback {
                                                           {"epoch_stop", kEndEpoch},
                                                           {"training_stop", kStop}};
     const auto or_none = [](const auto& number) { return number ? Value(*number) : Value(); };
-    events_.call("update", {Value::Map{{"global_step", state.global_step},
-                                       {"max_steps", state.max_steps.value_or(0)},
-                                       {"epoch", state.epoch},
-                                       {"num_input_tokens_seen", state.num_input_tokens_seen},
-                                       {"best_metric", or_none(state.best_metric)},
-                                       {"best_global_step", or_none(state.best_global_step)}},
-                            state.position.examples == 0});
+    const Value numbers = Value::Map{{"global_step", state.global_step},
+                                     {"max_steps", state.max_steps.value_or(0)},
+                                     {"epoch", state.epoch},
+                                     {"num_input_tokens_seen", state.num_input_tokens_seen},
+                                     {"best_metric", or_none(state.best_metric)},
+                                     {"best_global_step", or_none(state.best_global_step)}};
+    events_.call("update", List(1, numbers));
     events_.call(event, arguments);
     const Value asked = events_.call("take_requests");
     for (const Value& name : asked.as<List>()) request(kRequests.at(name.as<std::string>()));

@@ -27,7 +27,7 @@ Collate collate_of(const Object& job) {
   return [job](std::span<const Example> examples) {
     Value::List features;
     for (const Example& example : examples) features.push_back(example.data);
-    return job.call("collate", {features});
+    return job.call("collate", Value::List(1, features));
   };
 }
 

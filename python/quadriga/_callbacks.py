@@ -63,12 +63,11 @@ class Events:
 
     def __init__(self, job: "Job") -> None:
         self.job, self.trainer = job, job.trainer
-        self.between_epochs, self.in_epoch = True, False
+        self.in_epoch = False
 
-    def update(self, numbers: dict[str, Any], between_epochs: bool) -> None:
+    def update(self, numbers: dict[str, Any]) -> None:
         state = self.trainer.state
         vars(state).update(numbers)
-        self.between_epochs = between_epochs
         if state.best_global_step is not None:
             folder = Path(self.trainer.args.output_dir) / f"checkpoint-{state.best_global_step}"
             state.best_model_checkpoint = str(folder)
@@ -84,8 +83,6 @@ class Events:
         self.trainer.fire("on_train_begin")
 
     def step_begin(self) -> None:
-        if self.between_epochs:
-            self._end_epoch()
         if not self.in_epoch:
             self.in_epoch = True
             self.trainer.fire("on_epoch_begin")
@@ -95,10 +92,8 @@ class Events:
     def step(self) -> None:
         self.trainer.fire("on_optimizer_step")
         self.trainer.fire("on_step_end")
-        if self.between_epochs:
-            self._end_epoch()
 
-    def _end_epoch(self) -> None:
+    def epoch_end(self) -> None:
         if self.in_epoch:
             self.in_epoch = False
             self.trainer.fire("on_epoch_end")
@@ -114,6 +109,3 @@ class Events:
 
     def save(self) -> None:
         self.trainer.fire("on_save")
-
-    def end(self) -> None:
-        self._end_epoch()

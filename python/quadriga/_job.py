@@ -82,7 +82,12 @@ class Job:
         if self.action != "train" and known and self.args.loss_reduction == "auto":
             changes["loss_reduction"] = known
         enable = getattr(self.model, "gradient_checkpointing_enable", None)
-        if self.action == "train" and self.args.gradient_checkpointing and enable and not self.is_tuned:
+        if (
+            self.action == "train"
+            and self.args.gradient_checkpointing
+            and enable
+            and not self.is_tuned
+        ):
             enable(gradient_checkpointing_kwargs=self.args.gradient_checkpointing_kwargs)
             changes["gradient_checkpointing"] = None
         return self.args.keywords(**changes)
@@ -144,7 +149,9 @@ class Job:
             if generates:
                 return loss, self._kept(inputs, _forward.generate(model, inputs, self.generation))
             is_first = loss is not None and not trainer.has_own_loss()
-            return loss, self._kept(inputs, _forward.predictions_in(outputs, self.ignored, is_first))
+            return loss, self._kept(
+                inputs, _forward.predictions_in(outputs, self.ignored, is_first)
+            )
 
     def _loss(self, model: torch.nn.Module, inputs: Any, wants_outputs: bool) -> tuple[Any, Any]:
         compute: Any = self.trainer.compute_loss
@@ -196,7 +203,9 @@ class Job:
         if is_trained == self.was_trained:
             return
         if self.is_tuned:
-            raise refusal("a callback changed requires_grad on the tuned path", "Give tuned_path=False.")
+            raise refusal(
+                "a callback changed requires_grad on the tuned path", "Give tuned_path=False."
+            )
         for replica in self.module.replicas:
             for parameter, wanted in zip(replica.model.parameters(), is_trained, strict=True):
                 parameter.requires_grad_(wanted)

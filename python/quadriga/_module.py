@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import re
+import threading
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from quadriga._values import decode, encode
 Run = Callable[[torch.nn.Module, Any, bool], tuple[torch.Tensor | None, Any]]
 
 _UNDECAYED = re.compile(r"bias|layernorm|rmsnorm|(^|[._])norm($|\.)")
+_CHANGING_MODE = threading.Lock()
 _ONE_PROCESS_EACH = "Start a process for each device (quadriga launch python ...), or use one."
 
 
@@ -26,6 +28,21 @@ def is_peft(model: torch.nn.Module) -> bool:
 
 def decays(name: str, owner: torch.nn.Module) -> bool:
     return not isinstance(owner, torch.nn.LayerNorm) and not _UNDECAYED.search(name.lower())
+
+
+def set_training(model: torch.nn.Module, trains: bool) -> None:
+    """transformers then picks kernels by the kind of device, in tables that all threads share."""
+    with _CHANGING_MODE:
+        on_sim = [
+            vars(part)
+            for part in model.modules()
+            if getattr(part, "use_kernels", False) and str(part.device).startswith("sim")
+        ]
+        for attributes in on_sim:
+            attributes["_kernels_device"] = torch.device("cpu")
+        model.train(trains)
+        for attributes in on_sim:
+            del attributes["_kernels_device"]
 
 
 class Module:
@@ -78,7 +95,7 @@ class Module:
     def forward(self, batch: Any, mode: str) -> dict[str, Any]:
         trains = mode in ("train", "probe")
         if self.is_training != trains or self.model.training != trains:
-            self.model.train(trains)
+            set_training(self.model, trains)
             self.is_training = trains
         with _WithoutDropout() if mode == "probe" else contextlib.nullcontext():
             loss, values = self.run(self.model, decode(batch), mode == "outputs")
@@ -101,7 +118,9 @@ def _tensors_of(owner: torch.nn.Module) -> Iterator[tuple[str, str, torch.Tensor
 
 
 def _is_of_torch(holder: object) -> bool:
-    return not isinstance(holder, types.FunctionType) and type(holder).__module__.startswith("torch")
+    return not isinstance(holder, types.FunctionType) and type(holder).__module__.startswith(
+        "torch"
+    )
 
 
 def _twin_of(tensor: torch.Tensor) -> torch.Tensor:

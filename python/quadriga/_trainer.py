@@ -17,6 +17,7 @@ from quadriga._arguments import TrainingArguments
 from quadriga._callbacks import TrainerControl, TrainerState, checked_callback
 from quadriga._data import default_collator
 from quadriga._job import Job
+from quadriga._module import set_training
 from quadriga._native import core, refusal
 from quadriga._optimiser import decay_groups
 from quadriga._results import EvalPrediction, PredictionOutput, TrainOutput
@@ -65,14 +66,20 @@ class Trainer:
         self._replicas: dict[int, torch.nn.Module] = {}
         self.model = model_init() if model_init else model
         self.train_dataset, self.eval_dataset = train_dataset, eval_dataset
-        self.tokenizer = self.processing_class = tokenizer if processing_class is None else processing_class
+        self.tokenizer = self.processing_class = (
+            tokenizer if processing_class is None else processing_class
+        )
         self.data_collator = data_collator or _collator_for(self.processing_class)
         self.compute_loss_func, self.compute_metrics = compute_loss_func, compute_metrics
         self.preprocess_logits_for_metrics = preprocess_logits_for_metrics
         self.optimizer, self.lr_scheduler = optimizers
         self.optimizer_cls_and_kwargs = optimizer_cls_and_kwargs
         self.label_names: list[str] = self.args.label_names or _forward.label_names_of(self.model)
-        if not self.label_names and self.has_own_loss() and "input_ids" in _forward.inputs_of(self.model):
+        if (
+            not self.label_names
+            and self.has_own_loss()
+            and "input_ids" in _forward.inputs_of(self.model)
+        ):
             self.label_names = ["labels"]
         self.callbacks = [checked_callback(callback) for callback in callbacks or ()]
         self.state, self.control = self._new_state(), TrainerControl()
@@ -96,7 +103,9 @@ class Trainer:
         self._model = model.module if isinstance(model, wrappers) else model
 
     def train(
-        self, resume_from_checkpoint: Folder | bool | None = None, ignore_keys_for_eval: list[str] | None = None
+        self,
+        resume_from_checkpoint: Folder | bool | None = None,
+        ignore_keys_for_eval: list[str] | None = None,
     ) -> TrainOutput:
         self._check_training()
         if self.model_init is not None:
@@ -111,10 +120,14 @@ class Trainer:
             changes["overwrite_output_dir"] = True
         self.state, self.control = self._new_state(), TrainerControl()
         evaluates = self.args.eval_strategy != "no" or self.args.eval_on_start or self.callbacks
-        can_wait = self.args.eval_strategy == "no" and isinstance(self.eval_dataset, Mapping | Iterator)
+        can_wait = self.args.eval_strategy == "no" and isinstance(
+            self.eval_dataset, Mapping | Iterator
+        )
         job = Job(self, "train", ignore_keys_for_eval, **changes)
         try:
-            done = job.perform(self.train_dataset, self.eval_dataset if evaluates and not can_wait else None)
+            done = job.perform(
+                self.train_dataset, self.eval_dataset if evaluates and not can_wait else None
+            )
         finally:
             if self.state.global_step > 0:
                 self._trained_in = self.args.output_dir
@@ -126,13 +139,19 @@ class Trainer:
         return TrainOutput(self.state.global_step, metrics["train_loss"], metrics)
 
     def evaluate(
-        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
+        self,
+        eval_dataset: Any = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
     ) -> dict[str, Any]:
         data = self.eval_dataset if eval_dataset is None else eval_dataset
         if data is None:
             raise refusal("there is no data to evaluate on", "Give eval_dataset=.")
         if isinstance(data, Mapping):
-            each = (self.evaluate(one, ignore_keys, f"{metric_key_prefix}_{name}") for name, one in data.items())
+            each = (
+                self.evaluate(one, ignore_keys, f"{metric_key_prefix}_{name}")
+                for name, one in data.items()
+            )
             return {key: value for metrics in each for key, value in metrics.items()}
         metrics = self._infer("evaluate", data, ignore_keys, metric_key_prefix).metrics
         self.log(metrics)
@@ -140,7 +159,10 @@ class Trainer:
         return metrics
 
     def predict(
-        self, test_dataset: Any, ignore_keys: list[str] | None = None, metric_key_prefix: str = "test"
+        self,
+        test_dataset: Any,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "test",
     ) -> PredictionOutput:
         output = self._infer("predict", test_dataset, ignore_keys, metric_key_prefix)
         self.fire("on_predict", metrics=output.metrics)
@@ -151,7 +173,9 @@ class Trainer:
     ) -> Any:
         """Of one piece of a step. Override it for a loss of your own, be it a sum or a mean."""
         smoothing = self.args.label_smoothing_factor
-        is_labelled = isinstance(inputs, Mapping) and any(name in inputs for name in self.label_names)
+        is_labelled = isinstance(inputs, Mapping) and any(
+            name in inputs for name in self.label_names
+        )
         labels = inputs.get("labels") if isinstance(inputs, Mapping) else None
         # A decoder's inputs are made from the labels.
         needs_labels = getattr(getattr(model, "config", None), "is_encoder_decoder", False)
@@ -168,7 +192,9 @@ class Trainer:
 
     def save_model(self, output_dir: Folder | None = None) -> None:
         if self.args.should_save:
-            _saving.save_whole(self.model, self.processor(), Path(output_dir or self.args.output_dir))
+            _saving.save_whole(
+                self.model, self.processor(), Path(output_dir or self.args.output_dir)
+            )
 
     def log(self, logs: dict[str, Any], start_time: float | None = None) -> None:
         logs.setdefault("epoch", self.state.epoch)
@@ -213,7 +239,9 @@ class Trainer:
             keywords[name] = getattr(self, name)
         for callback in list(self.callbacks):
             if method := getattr(callback, event, None):
-                self.control = method(self.args, self.state, self.control, **keywords) or self.control
+                self.control = (
+                    method(self.args, self.state, self.control, **keywords) or self.control
+                )
 
     def has_own_loss(self) -> bool:
         return self._overrides("compute_loss") or self.compute_loss_func is not None
@@ -234,11 +262,16 @@ class Trainer:
         finally:
             del self._replicas[threading.get_ident()]
 
-    def _infer(self, action: str, data: Any, ignore_keys: list[str] | None, prefix: str) -> PredictionOutput:
+    def _infer(
+        self, action: str, data: Any, ignore_keys: list[str] | None, prefix: str
+    ) -> PredictionOutput:
         job = Job(self, action, ignore_keys)
         done = job.perform(None, data)
-        self.model.eval()
-        metrics = {prefix + key.removeprefix("eval"): v for key, v in job.results_in(done["results"]).items()}
+        set_training(self.model, False)
+        metrics = {
+            prefix + key.removeprefix("eval"): v
+            for key, v in job.results_in(done["results"]).items()
+        }
         if action != "predict":
             return PredictionOutput(None, None, metrics)
         outputs = decode(done["outputs"], to_numpy)
@@ -246,7 +279,9 @@ class Trainer:
 
     def _overrides(self, name: str) -> bool:
         method = getattr(self, name, None)
-        return method is not None and not str(getattr(method, "__module__", "")).startswith("quadriga.")
+        return method is not None and not str(getattr(method, "__module__", "")).startswith(
+            "quadriga."
+        )
 
     def _check_use(self) -> None:
         if not isinstance(self.args, TrainingArguments):
@@ -260,6 +295,8 @@ class Trainer:
     def _check_training(self) -> None:
         if self.train_dataset is None:
             raise refusal("there is no data to train on", "Give train_dataset=.")
+        if self.eval_dataset is None and self.args.eval_strategy != "no":
+            raise refusal("eval_strategy asks for evaluations", "Give eval_dataset=.")
         if self.optimizer is None and self.lr_scheduler is not None:
             raise refusal("optimizers= has a scheduler and no optimizer", "Give both.")
         if self.args.eval_strategy != "no" and (

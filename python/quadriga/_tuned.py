@@ -41,13 +41,23 @@ def _change_between(module: Any, fresh: Any) -> str | None:
         return "was added, removed or replaced"
     if any(_is_users(hook) for hooks in _HOOKS for hook in getattr(module, hooks).values()):
         return "has a hook"
-    if "forward" in vars(module) or "_loss_function" in vars(module) or _is_users(module.forward):
+    # transformers itself lends some layers the forward of a faster class.
+    is_lent = hasattr(module, "kernel_layer_name") and _is_method(module.forward)
+    is_own = "forward" in vars(module) or _is_users(module.forward)
+    if (is_own and not is_lent) or "_loss_function" in vars(module):
         return "has another forward or loss"
     for name, value in vars(fresh).items():
         is_setting = isinstance(value, int | float | str) and not name.startswith("_")
         if is_setting and name not in _FREE and getattr(module, name, None) != value:
             return f"has another {name} than its config gives"
     return None
+
+
+def _is_method(function: Any) -> bool:
+    name = getattr(function, "__qualname__", "")
+    return (
+        name.endswith(".forward") and "<locals>" not in name and function.__module__ != "__main__"
+    )
 
 
 def _is_users(function: Any) -> bool:

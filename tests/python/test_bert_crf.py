@@ -106,7 +106,8 @@ def test_trains_saves_reloads_and_predicts(checkpoint, reference, tmp_path, devi
     assert_same_history(history(trainer), expected_history)
     assert output.global_step == STEPS
     assert output.training_loss == pytest.approx(sum(expected_history["loss"]) / STEPS, rel=1e-4)
-    assert (trainer.loss_reduction, trainer.on_tuned_path) == ("examples", False)
+    assert trainer.loss_reduction in ("examples", "labels")  # each example has as many labels
+    assert not trainer.on_tuned_path
     assert {str(p.device) for p in model.parameters()} == {devices.split(",")[0]}
     assert torch.equal(model.bert.classifier.weight.cpu(), unused)  # not even decayed
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
-from transformers import EvalPrediction
 from transformers.utils import ModelOutput
 
-from quadriga import Trainer
+from quadriga import EvalPrediction, Trainer
 from tests.support.own_models import NO_LABEL, Tagger, chunks, pad, token_rows
 from tests.support.plain_loop import arguments, outputs_of, train_both
 

@@ -27,7 +27,6 @@ def train(folder, kind=Trainer, model=None, rows=None, **settings):
         ({"dataloader_drop_last": True}, "dataloader_drop_last"),
         ({"neftune_noise_alpha": 5}, "neftune_noise_alpha"),
         ({"devices": "cuda:7"}, "cuda:7"),
-        ({"strategy": "pipeline", "devices": "cpu,cpu"}, "pipeline"),
         ({"eval_strategy": "epoch"}, "eval_dataset"),
     ],
     ids=str,
@@ -40,6 +39,11 @@ def test_refused(tmp_path, settings, named):
 def test_without_effect(tmp_path, capsys):
     train(tmp_path, dataloader_num_workers=4)
     assert "dataloader_num_workers" in capsys.readouterr().err
+
+
+def test_a_module_is_not_split(tmp_path, capsys):
+    assert train(tmp_path, strategy="pipeline", devices="cpu,cpu").state.global_step > 0
+    assert "This module is one block" in capsys.readouterr().err
 
 
 def test_the_batch_is_that_of_transformers(tmp_path):
@@ -69,5 +73,5 @@ def test_a_model_without_a_loss(tmp_path):
 
 
 def test_no_examples(tmp_path):
-    with pytest.raises(UserError, match="train_dataset"):
+    with pytest.raises(UserError, match="no examples"):
         train(tmp_path, rows=[])

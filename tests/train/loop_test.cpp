@@ -40,18 +40,18 @@ std::vector<Outcome> train(int count, const ExampleSource& source, double epochs
   return outcomes;
 }
 
-TEST(Trainer, ReadsASourceWithoutALengthToTheEndOfEachPass) {
+TEST(Loop, ReadsASourceWithoutALengthToTheEndOfEachPass) {
   const TrainerState state = train(2, toy::Stream(6), 3, -1)[0].state;
   EXPECT_EQ(state.global_step, 6);
   EXPECT_EQ(state.examples_seen, 18);
   EXPECT_EQ(state.epoch, 3);
 }
 
-TEST(Trainer, MaxStepsOutlastsAShortSource) {
+TEST(Loop, MaxStepsOutlastsAShortSource) {
   EXPECT_EQ(train(1, toy::Stream(4), 1, 20)[0].state.global_step, 20);
 }
 
-TEST(Trainer, WorkersKeepTheSameBitsAndTheWeightsOfOneWorker) {
+TEST(Loop, WorkersKeepTheSameBitsAndTheWeightsOfOneWorker) {
   const Outcome alone = train(1, toy::Stream(9), 2, -1)[0];
   const std::vector<Outcome> three = train(3, toy::Stream(9), 2, -1);
   for (const auto& [name, weight] : alone.weights) {
@@ -60,7 +60,7 @@ TEST(Trainer, WorkersKeepTheSameBitsAndTheWeightsOfOneWorker) {
   }
 }
 
-TEST(Trainer, AWeightThatNoWorkerUsedDoesNotEvenDecay) {
+TEST(Loop, AWeightThatNoWorkerUsedDoesNotEvenDecay) {
   SoleWorker alone;
   toy::Placed untrained(alone);
   const auto start = weights_of(untrained);
@@ -71,7 +71,7 @@ TEST(Trainer, AWeightThatNoWorkerUsedDoesNotEvenDecay) {
   EXPECT_TRUE(after_two.at("rare").equal(after_one.at("rare")));
 }
 
-TEST(Trainer, NoWorkerAppliesAStepThatIsNotFiniteOnOne) {
+TEST(Loop, NoWorkerAppliesAStepThatIsNotFiniteOnOne) {
   const toy::Stream source(16, 9);
   const Outcome before = train(2, source, 1, 2)[0];
   for (const Outcome& after : train(2, source, 1, 3)) {

@@ -5,6 +5,8 @@
 #include <sched.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
+#include <csignal>
+
 #include "quadriga/base/environment.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/data/wire.h"
@@ -35,13 +37,22 @@ void finish(c10d::Work& work) {
 
 // Gloo's reading thread spins while another of its threads holds a connection. If its waking took
 // that thread's core, it would spin for a whole time slice. Threads that are started while this
-// object lives do not take a core on waking.
+// object lives do not take a core on waking. Nor do they end the process by writing to a worker
+// that is gone.
 class PoliteThreads {
  public:
-  PoliteThreads() { set(SCHED_BATCH); }
+  PoliteThreads() {
+    set(SCHED_BATCH);
+    sigset_t broken_pipe{};
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &signals_);
+  }
   PoliteThreads(const PoliteThreads&) = delete;
   PoliteThreads& operator=(const PoliteThreads&) = delete;
-  ~PoliteThreads() { set(SCHED_OTHER); }
+  ~PoliteThreads() {
+    set(SCHED_OTHER);
+    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
+  }
 
  private:
   void set(int policy) const {
@@ -50,6 +61,7 @@ class PoliteThreads {
   }
 
   bool is_usual_ = sched_getscheduler(0) == SCHED_OTHER;
+  sigset_t signals_{};
 };
 
 c10::intrusive_ptr<c10d::Backend> connect_gloo(const Store& store, int rank, int size,

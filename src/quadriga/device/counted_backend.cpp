@@ -8,6 +8,8 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DeviceGuard.h>
 
+#include <set>
+
 #include "quadriga/base/sizes.h"
 
 namespace quadriga::counted_backend {
@@ -168,13 +170,16 @@ void install(DeviceType type, Copy copy, torch::CppFunction (*fallback)()) {
 
 Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack,
                      DeviceType type) {
+  // As on a GPU, indices may be on the host.
+  static const std::set<std::string> kIndexing{"aten::index", "aten::_index_put_impl_"};
+  const bool indexes = kIndexing.contains(op.schema().name());
   std::optional<Device> common;
   for (const c10::IValue& argument : arguments(op, stack)) {
     for (const c10::IValue& item :
          argument.isList() ? argument.toListRef() : c10::ArrayRef(argument)) {
       if (!item.isTensor() || !item.toTensor().defined()) continue;
       const at::Tensor& tensor = item.toTensor();
-      if (tensor.is_cpu() && tensor.dim() == 0) continue;
+      if (tensor.is_cpu() && (tensor.dim() == 0 || (indexes && argument.isList()))) continue;
       TORCH_CHECK(!common || *common == tensor.device(), op.operator_name(),
                   ": expected all tensors to be on the same device, but found ", *common, " and ",
                   tensor.device());

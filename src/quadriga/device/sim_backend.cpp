@@ -78,13 +78,17 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     ++waits;
   const auto restore =
       c10::make_scope_exit([earlier = std::exchange(in_fallback, true)] { in_fallback = earlier; });
-  if (!works_in_place(op, *stack)) return run_on_host(op, *stack, device);
+  // It writes to its running statistics, though its schema does not say so.
+  const bool is_batch_norm = op.schema().name() == "aten::native_batch_norm";
+  if (!works_in_place(op, *stack) && !is_batch_norm) return run_on_host(op, *stack, device);
   torch::jit::Stack on_host;
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
     on_host.push_back(seen_from_host(argument));
   }
   is_narrow_product(op, on_host) ? run_in_fp32(op, on_host) : op.redispatchBoxed(kOnHost, &on_host);
-  return_written(op, *stack);
+  if (!is_batch_norm) return return_written(op, *stack);
+  torch::jit::drop(*stack, op.schema().arguments().size());
+  for (const c10::IValue& result : on_host) stack->emplace_back(result.toTensor().to(device));
 }
 
 // As a GPU's autocast does, for the operators that matter most.

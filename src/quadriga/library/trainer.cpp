@@ -73,11 +73,6 @@ NamedTensors stored_of(const UserModel& model) {
 }  // namespace
 
 Trainer::Training Trainer::train(const ExampleSource& data, const ExampleSource* validation) {
-  const CadenceOptions& cadence = options_.trainer.cadence;
-  if (cadence.eval_strategy != "no" && validation == nullptr) {
-    throw UserError("--eval_strategy asks for evaluations, but there is no data for them",
-                    "Give the trainer some, or leave the option out.");
-  }
   if (validation != nullptr && !validation->repeats()) {
     throw UserError("the data to evaluate on during training can be read only once",
                     "Make a list of it.");

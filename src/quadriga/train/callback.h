@@ -16,6 +16,8 @@ class Callback {
   virtual void on_begin(const TrainerState& /*state*/, const fs::path& /*checkpoint*/) {}
   virtual void on_step_begin(const TrainerState& /*state*/) {}
   virtual void on_step(const TrainerState& /*state*/, double /*loss*/) {}
+  // Also at the end of the run. It follows a log by steps, and precedes all else that is due.
+  virtual void on_epoch_end(const TrainerState& /*state*/) {}
   // `row` has just been added to the state's log_history.
   virtual void on_log(const TrainerState& /*state*/, const Json& /*row*/) {}
   // The state's best metric does not count this evaluation yet.

@@ -234,19 +234,27 @@ bool Loop::is_due(const Cadence& when) const {
   return when.is_due(state_.global_step, state_.position.examples == 0, state_.max_steps);
 }
 
+void Loop::log_losses(const Gradient& gradient) {
+  if (state_.loss_since_log.steps + state_.loss_since_log.skipped == 0) return;
+  const LossMean losses = std::exchange(state_.loss_since_log, {});
+  log({{"loss", losses.skipped > 0 ? Json() : Json(losses.mean())},
+       {"grad_norm", gradient.norm},
+       {"learning_rate", optimiser_->own_rate().value_or(schedule_.rate(state_.global_step - 1))},
+       {"num_input_tokens_seen", state_.num_input_tokens_seen},
+       {"train_runtime", state_.train_runtime}});
+}
+
 // In the Trainer's order: log, evaluate, save.
 void Loop::after_step(const Gradient& gradient, RunFolder& folder) {
   const CadenceOptions& cadence = options_.cadence;
-
-  if (take_request(Callback::kLog) || is_due(cadence.logging()) ||
-      (cadence.logging_first_step && state_.global_step == 1)) {
-    const LossMean losses = std::exchange(state_.loss_since_log, {});
-    log({{"loss", losses.skipped > 0 ? Json() : Json(losses.mean())},
-         {"grad_norm", gradient.norm},
-         {"learning_rate", optimiser_->own_rate().value_or(schedule_.rate(state_.global_step - 1))},
-         {"num_input_tokens_seen", state_.num_input_tokens_seen},
-         {"train_runtime", state_.train_runtime}});
+  const bool logs =
+      is_due(cadence.logging()) || (cadence.logging_first_step && state_.global_step == 1);
+  if (take_request(Callback::kLog) || (logs && cadence.logging_strategy != "epoch"))
+    log_losses(gradient);
+  if (state_.position.examples == 0 || finished()) {
+    tell([&](Callback& callback) { callback.on_epoch_end(state_); });
   }
+  if (take_request(Callback::kLog) || logs) log_losses(gradient);
 
   const double waited =
       cadence.eval_strategy == "epoch" ? state_.epoch : static_cast<double>(state_.global_step);

@@ -51,6 +51,7 @@ class Loop {
   Gradient step(Feed& feed, RunFolder& folder);
   void count(const Gradient& gradient, std::span<const Example> examples);
   bool is_due(const Cadence& when) const;
+  void log_losses(const Gradient& gradient);
   void after_step(const Gradient& gradient, RunFolder& folder);
   void evaluate_and_save(RunFolder& folder);
   void log(Json row);

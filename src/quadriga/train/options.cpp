@@ -141,7 +141,7 @@ void TrainerOptions::check(bool has_validation_data) const {
   if ((evaluates || cadence.eval_on_start) && !has_validation_data) {
     throw UserError(cat(evaluates ? "--eval_strategy" : "--eval_on_start",
                         " asks for evaluations, but there is no data for them"),
-                    "Give --validation_file, or leave the flag out.");
+                    "Give validation data (--validation_file), or leave the flag out.");
   }
   if (evaluates) return;
   if (best.load_best_model_at_end || best.early_stopping_patience ||

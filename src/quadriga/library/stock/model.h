@@ -17,6 +17,7 @@ struct Recipe {
 
 // Takes the user's own collator, and drops the padding again. A UserError if batches of `samples`
 // ask for what only the model object can do.
-std::shared_ptr<UserModel> make_model(Recipe recipe, const std::vector<const ExampleSource*>& samples);
+std::shared_ptr<UserModel> make_model(Recipe recipe,
+                                      const std::vector<const ExampleSource*>& samples);
 
 }  // namespace quadriga::stock
