@@ -97,8 +97,6 @@ constexpr auto kTable = std::to_array<FlagRow>({
     {kRefused, "tpu_num_cores use_mps_device=false",
      "This build computes on CPUs and NVIDIA GPUs."},
     {kRefused, "dtype=auto=float32 torch_dtype=auto=float32", "Weights are held in fp32."},
-    {kRefused, "dataset_name dataset_config_name",
-     "Data comes from files: --train_file, --validation_file and --test_file."},
     {kRefused, "dataloader_drop_last=false", "No example is dropped to fill a batch."},
     {kRefused, "train_sampling_strategy=random=group_by_length",
      "Examples are shuffled by --data_seed."},

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "quadriga/base/files.h"
+#include "quadriga/base/strings.h"
 #include "quadriga/formats/line_reader.h"
 
 namespace quadriga {
@@ -59,6 +60,7 @@ Input::Input(fs::path name, std::function<Blocks()> open)
 
 Input::Input(const fs::path& file) : Input(file, [file] { return blocks_of(file); }) {
   File::open_input(file);
+  file_ = file;
 }
 
 Input Input::streamed(const fs::path& file) {
@@ -77,6 +79,33 @@ Input Input::piped(const fs::path& name, Blocks blocks) {
   });
   input.start_ = [start] { return start->preview(); };
   input.is_pipe_ = true;
+  return input;
+}
+
+Input Input::converted(const Origin& origin, const fs::path& file, bool is_stream) {
+  auto kept = std::make_shared<const File>(File::open_input(file));
+  const fs::path own = cat("/proc/self/fd/", kept->descriptor());
+  Input input = is_stream ? streamed(own) : Input(own);
+  input.path_ = origin.name;
+  input.origin_ = std::make_shared<const Origin>(origin);
+  input.kept_open_ = std::move(kept);
+  return input;
+}
+
+Input Input::converted(const Origin& origin, Blocks blocks) {
+  Input input = piped(origin.name, std::move(blocks));
+  input.origin_ = std::make_shared<const Origin>(origin);
+  return input;
+}
+
+std::vector<std::string> Input::classes_in(const std::string& column) const {
+  if (!origin_ || !origin_->classes.contains(column)) return {};
+  return origin_->classes.at(column);
+}
+
+Input Input::whole() const {
+  Input input = *this;
+  input.start_ = nullptr;
   return input;
 }
 

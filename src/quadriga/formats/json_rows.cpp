@@ -38,15 +38,15 @@ std::vector<std::string> dotted(const std::vector<KeyPath>& paths) {
   return names;
 }
 
-// Null where the record lacks it.
-Json take(Json& record, const KeyPath& path) {
+// Nothing where the record lacks it.
+std::optional<Json> take(Json& record, const KeyPath& path) {
   Json* value = &record;
   for (const std::string& key : path) {
     const auto found = value->find(key);
-    if (found == value->end()) return nullptr;
+    if (found == value->end()) return std::nullopt;
     value = &*found;
   }
-  return std::move(*value);
+  return std::make_optional(std::move(*value));
 }
 
 class JsonRows final : public RowSource {
@@ -84,8 +84,10 @@ class JsonRows final : public RowSource {
     Row row{std::vector<Json>(fields_.size()), record.line};
     for (size_t i = 0; i < fields_.size(); ++i) {
       if (!places_[i]) continue;
-      row.values[i] = take(record.object, paths_[*places_[i]]);
-      check(i, row);
+      std::optional<Json> value = take(record.object, paths_[*places_[i]]);
+      if (value) row.values[i] = std::move(*value);
+      if (!value || fields_[i].is_text) check(i, row);
+      if (fields_[i].takes_record) row.values[i] = record.text;
     }
     ahead_.pop_front();
     return row;
@@ -97,12 +99,15 @@ class JsonRows final : public RowSource {
   struct Record {
     Json object;
     int64_t line = 0;
+    std::string text;  // if a field takes it
   };
 
   bool read_ahead() {
     auto object = records_.next();
-    if (object) ahead_.push_back({std::move(*object), records_.line()});
-    return object.has_value();
+    if (!object) return false;
+    ahead_.push_back({std::move(*object), records_.line()});
+    if (std::ranges::any_of(fields_, &Field::takes_record)) ahead_.back().text = records_.text();
+    return true;
   }
 
   // An optional field that the first records lack starts where a usual key of its own appears.
@@ -121,7 +126,7 @@ class JsonRows final : public RowSource {
   void check(size_t i, const Row& row) const {
     const Field& field = fields_[i];
     const Json& value = row.values[i];
-    if (value.is_null() ? !field.required : value.is_string() || !field.is_text) return;
+    if (value.is_null() ? !field.required : value.is_string()) return;
     throw UserError(
         cat(locate(path_, row.line), ": expected ", field.is_text ? "a string" : "a value",
             " under ", quote(chosen[i]), ", found ",

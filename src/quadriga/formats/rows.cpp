@@ -61,12 +61,13 @@ std::string row_format_of(const Input& input, const std::string& file_format) {
     throw UserError(cat("--file_format ", quote(file_format), " is not one that this task reads"),
                     cat("Use one of ", join(formats), "."));
   }
+  if (input.is_converted()) return "jsonl";
   if (file_format != "auto") return file_format;
   const std::filesystem::path& path = input.path();
   if (has_json_extension(path)) return "jsonl";
   if (has_extension(path, {".csv"})) return "csv";
   if (has_extension(path, {".tsv", ".tab"})) return "tsv";
-  if (has_extension(path, {".xlsx", ".xls", ".ods", ".parquet", ".arrow"})) {
+  if (has_extension(path, {".xlsx", ".xls", ".ods", ".arrow"})) {
     throw UserError(cat(path.string(), ": ", path.extension().string(), " files are not read"),
                     "Save the table as CSV in UTF-8, or as JSON Lines.");
   }

@@ -24,8 +24,11 @@ struct Field {
   // Where no usual name is there, the fields with this mark take the columns that remain, in order,
   // if there are as many. Columns of ids do not count.
   bool takes_leftover = false;
-  // The value must be a string. Otherwise any JSON value passes. A table's cells are all strings.
+  // The value must be a string. Otherwise any JSON value passes, null too. A table's cells are all
+  // strings.
   bool is_text = true;
+  // In place of the value comes the text of its whole JSON record, where keys have their order.
+  bool takes_record = false;
 };
 
 struct Row {

@@ -60,7 +60,7 @@ std::unique_ptr<SentenceParser> parse_plain_text(const Input& input, const Tagge
 
 std::unique_ptr<SentenceParser> parse_any_format(const Input& input, const TaggedFormat& format) {
   const fs::path& path = input.path();
-  if (has_extension(path, {".csv", ".xlsx", ".xls", ".ods", ".parquet"})) {
+  if (has_extension(path, {".csv", ".xlsx", ".xls", ".ods"})) {
     throw UserError(
         cat(path.string(), ": ", path.extension().string(), " files are not read for tagging"),
         "Save it as .tsv, with one word a row and an empty row after each sentence, or "
@@ -87,9 +87,9 @@ std::unique_ptr<SentenceParser> parse_any_format(const Input& input, const Tagge
 
 std::unique_ptr<SentenceParser> parser_for(const Input& input, const TaggedFormat& format) {
   const std::string& name = format.file_format;
+  if (name == "jsonl" || input.is_converted()) return parse_tagged_json(input, format);
   if (name == "auto") return parse_any_format(input, format);
   if (name == "columns") return parse_tagged_columns(input, ColumnSurvey(input, format), format);
-  if (name == "jsonl") return parse_tagged_json(input, format);
   if (name == "text") return parse_plain_text(input, format);
   throw UserError(cat("unknown --file_format ", quote(name)),
                   cat("Use one of ", join(tagged_file_formats()), "."));

@@ -23,7 +23,7 @@ void DataOptions::declare(OptionSet& options) {
   options.add("label_column_name", &label_column_name,
               "The same, for the labels or the target text.");
   options.add("labels", &labels,
-              "The names of the labels 0, 1, ... Default: those in the training file.");
+              "The names of the labels 0, 1, ... Default: those that the training data has.");
   options
       .add("max_seq_length", &max_seq_length,
            "The most tokens in one sequence; a tagger takes longer input through windows. "

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quadriga/base/files.h"
+#include "quadriga/base/python.h"
 #include "quadriga/formats/input.h"
 #include "quadriga/hub/repository.h"
 
@@ -23,6 +24,14 @@ struct ModelOptions {
 struct SplitOptions {
   std::string file;
   std::optional<int64_t> max_samples;
+  std::string split_name;
+
+  struct OfDataset {
+    std::string usual_name;  // train, validation or test
+    bool is_optional = false;
+  };
+  // Set once the options are settled, if `file` is the name of a data set.
+  std::optional<OfDataset> of_dataset;
 };
 
 // How data is read, as far as tasks share it.
@@ -35,7 +44,8 @@ struct DataOptions {
   bool streaming = false;
   int64_t shuffle_buffer_size = 10000;
   std::string file_format = "auto";
-  // If it is set once the options are settled, the validation file is the training file.
+  // If it is set once the options are settled, the training data stands in for validation data
+  // that is not named, or that a data set lacks.
   std::optional<double> validation_split_percentage;
 
   void declare(OptionSet& options);
@@ -76,6 +86,8 @@ struct ModelFolders {
 // The files that the run uses.
 struct DataInputs {
   std::optional<Input> train, validation, test;
+  // If it is set, the first two are the same data, and so much of its start is for validation.
+  std::optional<double> percent_held_out;
 };
 
 // What a task builds its Job from.
@@ -86,6 +98,7 @@ struct TaskInputs {
   const TuningOptions& tuning;
   DataInputs files;
   ModelFolders folders;
+  Python python;
   bool by_epochs = true;  // the run's length follows from that of its data
   int64_t seed = 0;
   int threads = 1;

@@ -10,6 +10,8 @@ namespace {
 
 // Of the "quadriga" entry in config.json.
 constexpr int64_t kExportFormat = 1;
+const std::string kTokenizerConfigFile = "tokenizer_config.json";
+const std::string kTemplateFile = "chat_template.jinja";
 
 }  // namespace
 
@@ -34,6 +36,9 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
   for (const std::string& name : Tokenizer::file_names()) {
     const fs::path path = folders.tokenizer / name;
     if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
+  }
+  if (const fs::path file = folders.tokenizer / kToolTemplateFile; fs::exists(file)) {
+    take_tool_template(file);
   }
   // Or the export's own config would choose the class, if it has one.
   if (folders.tokenizer != folders.model || weights_.writes_adapter(false)) {
@@ -96,11 +101,45 @@ void Pretrained::remember(const Json& settings, const std::string& model_class) 
   for (const auto& [name, value] : settings.items()) settings_["--" + name] = value.dump();
 }
 
+Json Pretrained::tokenizer_settings() const {
+  const auto file = tokenizer_files_.find(kTokenizerConfigFile);
+  return file == tokenizer_files_.end() ? Json::object() : Json::parse(file->second);
+}
+
 void Pretrained::set_tokenizer_setting(const std::string& key, const Json& value) {
-  std::string& bytes = tokenizer_files_["tokenizer_config.json"];
-  Json settings = bytes.empty() ? Json::object() : Json::parse(bytes);
+  Json settings = tokenizer_settings();
   settings[key] = value;
-  bytes = settings.dump(2) + "\n";
+  tokenizer_files_[kTokenizerConfigFile] = settings.dump(2) + "\n";
+}
+
+// The file has the last word, as in transformers.
+Json Pretrained::chat_templates() const {
+  if (const auto file = tokenizer_files_.find(kTemplateFile); file != tokenizer_files_.end()) {
+    return {{"default", file->second}};
+  }
+  const Json setting = tokenizer_settings().value("chat_template", Json());
+  if (setting.is_string()) return {{"default", setting}};
+  if (setting.is_object()) return setting;
+  Json named = Json::object();
+  for (const Json& entry : setting) {
+    if (entry.contains("name") && entry.contains("template") && entry["name"].is_string()) {
+      named[entry["name"].get<std::string>()] = entry["template"];
+    }
+  }
+  return named;
+}
+
+void Pretrained::set_chat_template(const std::string& source) {
+  tokenizer_files_[kTemplateFile] = source;
+}
+
+// An export has no folders, so both templates go into the config's list, which means the same.
+void Pretrained::take_tool_template(const fs::path& file) {
+  Json list = Json::array({{{"name", "tool_use"}, {"template", read_file(file)}}});
+  if (const auto usual = tokenizer_files_.extract(kTemplateFile)) {
+    list.push_back({{"name", "default"}, {"template", usual.mapped()}});
+  }
+  set_tokenizer_setting("chat_template", list);
 }
 
 void Pretrained::save(const LazyTensors& weights, const fs::path& folder, bool is_export) const {

@@ -8,6 +8,9 @@
 
 namespace quadriga {
 
+// Where transformers keeps the chat template for conversations with tools, if it has its own.
+inline const std::string kToolTemplateFile = "additional_chat_templates/tool_use.jinja";
+
 // The model's config.json or, under an adapter that Quadriga trained, the adapter's.
 ModelConfig config_in(const ModelFolders& folders);
 
@@ -38,6 +41,9 @@ class Pretrained {
   // A UserError if the model has no row for one of them. `place` names the text.
   void check_ids(const std::vector<int32_t>& ids, const std::string& place) const;
 
+  // The Jinja sources by name, such as "default" and "tool_use". Empty if there are none.
+  Json chat_templates() const;
+
   // But for that of the weights.
   Identity identity() const;
 
@@ -48,6 +54,7 @@ class Pretrained {
   // names, are part of the identity from then on.
   void remember(const Json& settings, const std::string& model_class);
   void set_tokenizer_setting(const std::string& key, const Json& value);
+  void set_chat_template(const std::string& source);
   void add_file(const std::string& name, const Json& content) { added_files_[name] = content; }
 
   void save(const LazyTensors& weights, const fs::path& folder, bool is_export) const;
@@ -56,6 +63,8 @@ class Pretrained {
  private:
   [[noreturn]] void refuse_remembered(const std::string& key) const;
   void check(const TaskInputs& inputs) const;
+  Json tokenizer_settings() const;
+  void take_tool_template(const fs::path& file);
 
   ModelConfig config_;
   Architecture architecture_;

@@ -81,13 +81,15 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) cons
     }
   }
   const bool own_tokenizer = options.tokenizer_name.empty() && folders.tokenizer.empty();
-  Names files = own_tokenizer ? Tokenizer::file_names() : Names();
+  Names tokenizer_files = Tokenizer::file_names();
+  tokenizer_files.push_back(kToolTemplateFile);
+  Names files = own_tokenizer ? tokenizer_files : Names();
   for (const Entry& entry : entries_) append(files, entry.builder->extra_files());
   folders.model = fetch_model(model, hub, files, weights);
   if (own_tokenizer) folders.tokenizer = folders.model;
   if (!options.tokenizer_name.empty()) {
     hub.model_revision = HubOptions().model_revision;  // the model's means nothing elsewhere
-    folders.tokenizer = fetch_model(options.tokenizer_name, hub, Tokenizer::file_names(), false);
+    folders.tokenizer = fetch_model(options.tokenizer_name, hub, tokenizer_files, false);
   }
   return folders;
 }

@@ -121,7 +121,6 @@ RowFile::RowFile(const TaskInputs& inputs, Stage stage, Input input)
     throw UserError("--file_format columns is for taggers", "Choose jsonl, csv, tsv or text.");
   }
   format_ = row_format_of(input_, inputs.data.file_format);
-  if (!input_.is_pipe()) files_.push_back(input_.path());
 }
 
 std::vector<std::string> RowFile::read_fields(std::vector<Field> fields) {
@@ -144,15 +143,14 @@ std::vector<std::string> RowFile::read_fields(std::vector<Field> fields) {
     return *first ? std::exchange(*first, nullptr)
                   : std::make_shared<RowReader>(input, fields, format);
   };
+  classes_ = input_.classes_in((*first)->chosen().back());
   return (*first)->chosen();
 }
 
 void RowFile::read_parallel(const std::optional<fs::path>& target) {
   std::optional<Input> targets;
-  if (target) {
-    files_.push_back(*target);
-    targets = input_.is_stream() ? Input::streamed(*target) : Input(*target);
-  }
+  target_ = target;
+  if (target) targets = input_.is_stream() ? Input::streamed(*target) : Input(*target);
   open_ = [input = input_, targets] {
     return std::make_shared<RowReader>(RowReader::parallel(input, targets));
   };
@@ -165,7 +163,7 @@ void RowFile::for_each_row(const std::function<void(const Row&, const std::strin
 }
 
 std::pair<int64_t, int64_t> RowFile::rows_taken() const {
-  const std::optional<double> percent = inputs_.data.validation_split_percentage;
+  const std::optional<double> percent = inputs_.files.percent_held_out;
   if (!percent || stage_ == Stage::kTest) return {0, INT64_MAX};
   double rows = 0;
   for_each_row([&](const Row&, const std::string&) { ++rows; });
@@ -235,10 +233,11 @@ void RowFile::add_to(Job& job, Encode encode, Regroup regroup) const {
   }
   if (training && !held) {
     hasher.add(cat(data.shuffle_buffer_size, " ", most.value_or(0)));
-    for (const fs::path& file : files_) hasher.add(hash_file(file));
+    if (!is_pipe) hasher.add(hash_file(input_.file()));
+    if (target_) hasher.add(hash_file(*target_));
   }
   job.identity[std::array{"training data", "validation data", "test data"}[stage]] = hasher.hex();
-  job.inputs.insert(job.inputs.end(), files_.begin(), files_.end());
+  if (target_) job.inputs.push_back(*target_);
 }
 
 Field column_field(const std::string& option, const std::string& given,

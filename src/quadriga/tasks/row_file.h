@@ -33,6 +33,9 @@ class RowFile {
   const std::string& format() const { return format_; }
   std::vector<std::string> columns() const { return column_names(input_, format_); }
 
+  // The classes that the data names for the last of the fields. Most files name none.
+  const std::vector<std::string>& classes() const { return classes_; }
+
   // One of these two comes before those below. This gives the columns that were taken. If all but
   // one of the required fields are found by name, that one may take the only column left.
   std::vector<std::string> read_fields(std::vector<Field> fields);
@@ -51,7 +54,8 @@ class RowFile {
   Stage stage_;
   Input input_;
   std::string format_;
-  std::vector<fs::path> files_;
+  std::optional<fs::path> target_;  // of parallel text
+  std::vector<std::string> classes_;
   std::function<std::shared_ptr<RowReader>()> open_;
 };
 

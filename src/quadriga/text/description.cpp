@@ -96,6 +96,7 @@ Description describe_stages(const std::string& class_name, const TokenizerConfig
           .unknown_token = config.token("unk_token", roles),
           .end_token = config.token("eos_token", roles),
           .padding_token = config.token("pad_token", roles),
+          .named_tokens = config.named_tokens(roles),
           .languages = std::move(languages),
           .cleans_up_spaces = may_clean_up && settings.flag("clean_up_tokenization_spaces", false)};
 }

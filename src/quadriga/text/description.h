@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Description {
   std::string unknown_token;
   std::string end_token;
   std::string padding_token;
+  std::map<std::string, std::string> named_tokens;  // all that it names, by role
   LanguageSettings languages;
   bool cleans_up_spaces = false;
 };

@@ -72,7 +72,8 @@ Pipeline::Pipeline(const Description& description)
       languages(description.languages, std::bind_front(&Pipeline::find, this)),
       unknown_id(model->unknown_id()),
       end_id(find(description.end_token)),
-      padding_id(find(description.padding_token)) {
+      padding_id(find(description.padding_token)),
+      named_tokens(description.named_tokens) {
   if (const std::optional<PieceSettings>& pieces = description.pieces) {
     if (pieces->target != pieces->source) {
       target_model = make_piece_model(description.model, *pieces, Side::kTarget);

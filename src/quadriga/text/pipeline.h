@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -54,6 +55,7 @@ struct Pipeline {
   std::optional<int32_t> unknown_id;
   std::optional<int32_t> end_id;
   std::optional<int32_t> padding_id;
+  std::map<std::string, std::string> named_tokens;
 };
 
 }  // namespace quadriga::tokenization

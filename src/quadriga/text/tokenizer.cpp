@@ -38,7 +38,8 @@ const std::vector<std::string>& Tokenizer::file_names() {
                                                  "sentencepiece.bpe.model",
                                                  "tokenizer.model",
                                                  "source.spm",
-                                                 "target.spm"};
+                                                 "target.spm",
+                                                 "chat_template.jinja"};
   return names;
 }
 
@@ -112,6 +113,9 @@ std::optional<int32_t> Tokenizer::token_id(std::string_view token) const {
 std::optional<int32_t> Tokenizer::unknown_id() const { return pipeline_->unknown_id; }
 std::optional<int32_t> Tokenizer::end_id() const { return pipeline_->end_id; }
 std::optional<int32_t> Tokenizer::padding_id() const { return pipeline_->padding_id; }
+const std::map<std::string, std::string>& Tokenizer::named_tokens() const {
+  return pipeline_->named_tokens;
+}
 int64_t Tokenizer::vocab_size() const { return pipeline_->vocab_size; }
 const std::string& Tokenizer::class_name() const { return pipeline_->class_name; }
 bool Tokenizer::needs_prefix_space() const { return pipeline_->byte_level; }

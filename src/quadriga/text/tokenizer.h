@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,6 +82,8 @@ class Tokenizer {
   std::optional<int32_t> unknown_id() const;
   std::optional<int32_t> end_id() const;
   std::optional<int32_t> padding_id() const;
+  // "bos_token" to "<s>", and so on, as a chat template sees them.
+  const std::map<std::string, std::string>& named_tokens() const;
 
   // The codes as src_lang takes them: en_XX, eng_Latn, en. Most tokenizers have none.
   const std::vector<std::string>& languages() const;

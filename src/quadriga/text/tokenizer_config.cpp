@@ -19,6 +19,11 @@ Spec read_optional(const std::filesystem::path& path) {
   return {path.string(), std::filesystem::exists(path) ? read_json_object(path) : Json::object()};
 }
 
+// A model may have roles of its own, such as "image_token".
+bool names_own_role(std::string_view key, const Spec& value) {
+  return key.ends_with("_token") && value.is_text() && std::ranges::count(kRoles, key) == 0;
+}
+
 // A bare string, or an object with the content and its flags.
 AddedToken read_token(const Spec& spec, bool special) {
   if (spec.is_text()) return {.content = std::string(spec.text()), .special = special};
@@ -95,6 +100,17 @@ std::string TokenizerConfig::token(const std::string& role, const TokenRoles& de
   return defaults.contains(role) && !source.mentions(role) ? defaults.at(role) : "";
 }
 
+TokenRoles TokenizerConfig::named_tokens(const TokenRoles& defaults) const {
+  TokenRoles named;
+  for (const char* role : kRoles) {
+    if (std::string text = token(role, defaults); !text.empty()) named[role] = std::move(text);
+  }
+  for (const auto& [key, value] : settings_.members()) {
+    if (names_own_role(key, value)) named.emplace(key, value.text());
+  }
+  return named;
+}
+
 std::vector<AddedToken> TokenizerConfig::extra_tokens(const ClassTokens& of_class) const {
   constexpr std::string_view kExtra = "extra_special_tokens";
   constexpr std::string_view kOlder = "additional_special_tokens";
@@ -135,11 +151,8 @@ std::vector<AddedToken> TokenizerConfig::special_tokens(const ClassTokens& of_cl
       tokens.back().content = token(role, of_class.roles);
     }
   }
-  // A model may have roles of its own, such as "image_token".
   for (const auto& [key, value] : settings_.members()) {
-    if (key.ends_with("_token") && value.is_text() && std::ranges::count(kRoles, key) == 0) {
-      tokens.push_back(read_token(value, true));
-    }
+    if (names_own_role(key, value)) tokens.push_back(read_token(value, true));
   }
   std::ranges::move(extra_tokens(of_class), std::back_inserter(tokens));
   return tokens;

@@ -47,6 +47,8 @@ class TokenizerConfig {
   std::vector<AddedToken> special_tokens(const ClassTokens& of_class) const;
   // The token that has a role such as "cls_token"; empty if there is none.
   std::string token(const std::string& role, const TokenRoles& defaults) const;
+  // The same for each role that has a token, a model's own included.
+  TokenRoles named_tokens(const TokenRoles& defaults) const;
   // In the order in which they get their ids. `in_file` is tokenizer.json's list, which a class
   // that has `rebuilt` the tokenizer reads only if tokenizer_config.json has none.
   std::vector<AddedToken> added_tokens(const std::optional<Spec>& in_file, bool rebuilt,

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
 #include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/train/records.h"
 
 namespace quadriga {
 namespace {
@@ -24,22 +26,46 @@ Input::Blocks shared_pipe(const std::string& file, Communicator& workers) {
   };
 }
 
+Input open_file(const std::string& file, bool streaming, Communicator& workers) {
+  if (workers.on_first([&] { return is_pipe(file); }).as<bool>()) {
+    return Input::piped(file == "-" ? "standard input" : file, shared_pipe(file, workers));
+  }
+  return streaming ? Input::streamed(file) : Input(file);
+}
+
+void refuse_repeated_pipes(const DataInputs& files) {
+  std::set<fs::path> pipes;
+  for (const std::optional<Input>& input : {files.train, files.validation, files.test}) {
+    if (!input || !input->is_pipe() || pipes.insert(input->path()).second) continue;
+    throw UserError(
+        cat("the pipe ", quote(input->path().string()), " is named twice, and can be read once"),
+        input->is_converted() ? "Give each stage data of its own, or leave out --streaming."
+                              : "Give each stage a pipe or a file of its own.");
+  }
+}
+
 }  // namespace
 
-DataInputs open_data(const DataOptions& options, Communicator& workers) {
-  std::set<std::string> pipes;
-  const auto open = [&](const std::string& file) -> std::optional<Input> {
-    if (file.empty()) return std::nullopt;
-    if (!workers.on_first([&] { return is_pipe(file); }).as<bool>()) {
-      return options.streaming ? Input::streamed(file) : Input(file);
-    }
-    if (!pipes.insert(file).second) {
-      throw UserError(cat("the pipe ", quote(file), " is named twice, and can be read once"),
-                      "Give each stage a pipe or a file of its own.");
-    }
-    return Input::piped(file == "-" ? "standard input" : file, shared_pipe(file, workers));
+DataInputs open_data(const RunOptions& options, const Team& team) {
+  const DataOptions& data = options.data;
+  const auto open = [&](const SplitOptions& split) -> std::optional<Input> {
+    if (split.file.empty()) return std::nullopt;
+    if (is_read_by_python(split)) return open_records(split, options, team);
+    return open_file(split.file, data.streaming, *team.workers);
   };
-  return {open(options.train.file), open(options.validation.file), open(options.test.file)};
+  DataInputs files{open(data.train), open(data.validation), open(data.test)};
+  if (data.validation_split_percentage && files.train) {
+    if (files.validation && data.validation.of_dataset) {
+      log::info("--validation_split_percentage is not used: the data set has a validation split");
+    } else {
+      files.validation = files.train;
+      files.percent_held_out = data.validation_split_percentage;
+    }
+  }
+  refuse_repeated_pipes(files);
+  if (files.train || files.validation || files.test) return files;
+  throw UserError(cat(options.dataset_name, " has no validation split, and --do_train is false"),
+                  "Give --do_train or --do_predict, or name a split with --validation_split_name.");
 }
 
 ModelFolders fetch_for(const Team& team, const TaskRegistry& tasks, const ModelOptions& options,

@@ -26,19 +26,22 @@ Identity settings_to_share(const RunOptions& options, const OptionSet& declared)
 
 Job prepare_job(const RunOptions& options, const OptionSet& declared, const Team& team) {
   check_agreement(settings_to_share(options, declared), *team.workers);
-  const DataInputs files = open_data(options.data, *team.workers);  // before any download
+  const DataInputs files = open_data(options, team);  // before any download
   const bool weights = !options.only_plans;
   const ModelFolders folders = fetch_for(team, options.tasks, options.model, weights);
   const BatchOptions& batch = options.trainer.batch;
-  Job job =
-      options.tasks.build({options.model, options.data, options.head, options.tuning, files,
-                           folders, batch.max_steps <= 0, batch.seed, cpu::threads(), weights},
-                          declared);
+  Job job = options.tasks.build(
+      {options.model, options.data, options.head, options.tuning, files, folders, options.python,
+       batch.max_steps <= 0, batch.seed, cpu::threads(), weights},
+      declared);
   check_agreement(job.identity, *team.workers);
   job.inputs.insert(job.inputs.end(), {folders.model, folders.tokenizer});
   if (!folders.adapter.empty()) job.inputs.push_back(folders.adapter);
-  for (const std::optional<Input>& file : {files.train, files.validation, files.test}) {
-    if (file && !file->is_pipe()) job.inputs.push_back(file->path());
+  for (const SplitOptions& split :
+       {options.data.train, options.data.validation, options.data.test}) {
+    std::error_code ignored;
+    if (fs::exists(split.file, ignored) && !is_pipe(split.file))
+      job.inputs.emplace_back(split.file);
   }
   return job;
 }

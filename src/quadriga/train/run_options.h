@@ -2,6 +2,7 @@
 
 #include "quadriga/tasks/registry.h"
 #include "quadriga/train/loop_options.h"
+#include "quadriga/train/python_process.h"
 
 namespace quadriga {
 
@@ -17,12 +18,13 @@ struct RunOptions : LoopOptions {
   bool only_plans;
   ModelOptions model;
   DataOptions data;
-  std::string data_dir;
+  std::string data_dir, dataset_name, dataset_config_name;
   HeadOptions head;
   TuningOptions tuning;
   std::optional<bool> do_train, do_eval, do_predict;
   TaskRegistry tasks;
   bool json = false;
+  Python python = python_process();  // a call from Python puts its own interpreter here
 
   void declare(OptionSet& options);
 

@@ -44,8 +44,7 @@ class Setup {
 
   Job job() && {
     for (RowFile& file : files_) choose_columns(file);
-    const LabelChoice choice =
-        choose_labels(inputs_, options_, *model_, inputs_.files.train ? files_.data() : nullptr);
+    const LabelChoice choice = choose_labels(inputs_, options_, *model_, files_.front());
     const auto labels = std::make_shared<const Labels>(choice.labels);
     new_head_ = choice.needs_new_head;
     const bool regresses = labels->problem() == Problem::kRegression;

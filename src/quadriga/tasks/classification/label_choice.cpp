@@ -77,29 +77,33 @@ std::optional<Labels> served(const Labels& head, const Labels& wanted, const Nam
 }  // namespace
 
 LabelChoice choose_labels(const TaskInputs& inputs, const LabelOptions& options,
-                          const Pretrained& model, const RowFile* training) {
+                          const Pretrained& model, const RowFile& first) {
   const std::string& name = inputs.model.model_name_or_path;
-  const Names& given = inputs.data.labels;
-  const bool may_replace = training != nullptr && inputs.model.ignore_mismatched_sizes;
+  const bool training = first.stage() == Stage::kTrain;
+  const bool may_replace = training && inputs.model.ignore_mismatched_sizes;
   LabelOptions settled = options;
   if (settled.label_delimiter.empty() && !may_replace) {
     settled.label_delimiter = model.remembered<std::string>("label_delimiter", "");
   }
   const std::optional<Labels> head = head_labels(inputs, model, settled.label_delimiter);
-  if (training == nullptr && !head) {
+  if (!training && !head) {
     throw UserError(cat(name, " has no text-classification head"),
                     "Train it first, with: quadriga train --task text-classification");
   }
-  if (training == nullptr && given.empty()) return {*head, false};
+  // Outside training, a data set's classes only give names to a head that has none.
+  const bool takes_classes =
+      training || head->names() == unnamed_labels(std::ssize(first.classes()));
+  const Names& given =
+      inputs.data.labels.empty() && takes_classes ? first.classes() : inputs.data.labels;
+  if (!training && given.empty()) return {*head, false};
 
   const Labels wanted =
-      training != nullptr
-          ? labels_of_data(*training, given, settled, may_replace ? std::nullopt : head)
-          : Labels(head->problem(), given, settled.label_delimiter);
+      training ? labels_of_data(first, given, settled, may_replace ? std::nullopt : head)
+               : Labels(head->problem(), given, settled.label_delimiter);
   if (!head) return {wanted, true};
   const std::optional<Labels> kept = served(*head, wanted, given);
   if (kept && (!may_replace || head->size() == wanted.size())) {
-    if (training != nullptr) log::info("Keeping the model's head");
+    if (training) log::info("Keeping the model's head");
     return {*kept, false};
   }
   if (may_replace) return {wanted, true};

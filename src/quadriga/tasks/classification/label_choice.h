@@ -18,9 +18,9 @@ struct LabelChoice {
   bool needs_new_head;
 };
 
-// Between those of the checkpoint's head and those of the training file, which is null if there is
-// none. A row's label is its last value.
+// Between those of the checkpoint's head and those of the training file. `first` is that file, if
+// the run has one. A row's label is its last value.
 LabelChoice choose_labels(const TaskInputs& inputs, const LabelOptions& options,
-                          const Pretrained& model, const RowFile* training);
+                          const Pretrained& model, const RowFile& first);
 
 }  // namespace quadriga::classification

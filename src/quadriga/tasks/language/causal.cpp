@@ -3,7 +3,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/formats/fields.h"
 #include "quadriga/tasks/language/builders.h"
-#include "quadriga/tasks/language/encoders.h"
+#include "quadriga/tasks/language/chat.h"
 
 namespace quadriga::language {
 namespace {
@@ -12,16 +12,22 @@ const std::string kName = "causal-lm";
 constexpr int64_t kUsualBlock = 1024;
 
 struct CausalOptions {
-  std::string prompt_column, completion_column;
+  std::string prompt_column, completion_column, messages_column, chat_template;
   std::optional<int64_t> block_size;
 
   void declare(OptionSet& options) {
     options.add("prompt_column", &prompt_column, "The key or column of the text that is given.");
     options.add("completion_column", &completion_column,
                 "That of the text that follows it directly, and alone is in the loss.");
+    options.add("messages_column", &messages_column,
+                "The key of a conversation, if it is not messages.");
+    options
+        .add("chat_template", &chat_template,
+             "A Jinja file to use and export in place of the model's chat template.")
+        .per_machine();
     options
         .add("block_size", &block_size,
-             "The tokens in a block of plain text, or the most in a prompt and its completion. "
+             "The tokens in a block of plain text, or the most in any other row. "
              "Default: 1,024, or the model's most.")
         .at_least(2);
   }
@@ -37,17 +43,27 @@ class CausalSetup {
         model_(setup_.pretrained()) {}
 
   Job job() && {
+    if (!options_.chat_template.empty())
+      model_.set_chat_template(read_file(options_.chat_template));
+    if (std::ranges::any_of(setup_.files(), [&](const RowFile& file) { return has_chats(file); })) {
+      chat_ = std::make_shared<ChatTemplate>(inputs_, setup_);
+    }
     const Causal causal{setup_.maker(false), model_.tokenizer().frame().before, setup_.end_token(),
                         block_size()};
     bool scores_text = false;
     for (RowFile& file : setup_.files()) {
       const bool generates = setup_.generates(file.stage(), false);
-      if (has_completions(file) || (file.stage() == Stage::kTest && generates)) {
-        add_completions(file, {causal, file.stage() == Stage::kTrain, generates});
-        scores_text |= generates && file.stage() == Stage::kValidation;
+      const bool training = file.stage() == Stage::kTrain;
+      if (has_chats(file)) {
+        file.add_to(setup_.job(),
+                    ChatEncoder{causal, chat_, read_chats(file), training, generates});
+      } else if (has_completions(file) || (file.stage() == Stage::kTest && generates)) {
+        add_completions(file, {causal, training, generates});
       } else {
         add_documents(file, {causal, file.format() == "text"});
+        continue;
       }
+      scores_text |= generates && file.stage() == Stage::kValidation;
     }
     remembered_.update({{"task", kName}, {"block_size", causal.block_size}});
     return std::move(setup_).finish("CAUSAL_LM", remembered_, {true, true, true, "", scores_text});
@@ -68,12 +84,48 @@ class CausalSetup {
     return model_.remembered<std::string>(key, "");
   }
 
+  bool names_completions() const {
+    return !options_.prompt_column.empty() || !options_.completion_column.empty();
+  }
+
+  // Whether the file has the column that the model was trained with under that option.
+  bool has_remembered(const RowFile& file, const std::string& option) const {
+    const std::string known = remembered(option);
+    return !known.empty() && find_name(file.columns(), known);
+  }
+
+  bool has_chats(const RowFile& file) const {
+    const bool names_others = names_completions() || !inputs_.data.text_column_name.empty();
+    if (!options_.messages_column.empty()) {
+      if (!names_others) return true;
+      throw UserError("--messages_column is given with a column of text, prompts or completions",
+                      "Name the columns of one kind of row.");
+    }
+    if (names_others || file.format() == "text") return false;
+    if (has_remembered(file, "messages_column")) return true;
+    return file.format() == "jsonl" && find_name(file.columns(), "messages") &&
+           !has_remembered(file, "completion_column") && !has_remembered(file, "text_column_name");
+  }
+
+  // Gives the column.
+  std::string read_chats(RowFile& file) {
+    if (file.format() != "jsonl") {
+      throw UserError(cat(file.input().path().string(), ": expected conversations in JSON records"),
+                      "Save them as JSON Lines or Parquet.");
+    }
+    Field messages = column_field("messages_column", options_.messages_column,
+                                  remembered("messages_column"), {"messages"});
+    messages.is_text = false;
+    messages.takes_record = true;
+    std::string column = file.read_fields({messages}).front();
+    if (file.stage() == Stage::kTrain) remembered_ = {{"messages_column", column}};
+    return column;
+  }
+
   bool has_completions(const RowFile& file) const {
-    if (!options_.prompt_column.empty() || !options_.completion_column.empty()) return true;
+    if (names_completions()) return true;
     if (!inputs_.data.text_column_name.empty() || file.format() == "text") return false;
-    const std::vector<std::string> columns = file.columns();
-    const std::string known = remembered("completion_column");
-    return find_name(columns, "completion") || (!known.empty() && find_name(columns, known));
+    return find_name(file.columns(), "completion") || has_remembered(file, "completion_column");
   }
 
   void add_completions(RowFile& file, const CompletionEncoder& encoder) {
@@ -110,6 +162,7 @@ class CausalSetup {
   const CausalOptions& options_;
   Setup setup_;
   Pretrained& model_;
+  std::shared_ptr<const ChatTemplate> chat_;
   Json remembered_ = Json::object();
 };
 

@@ -98,6 +98,20 @@ Encoded PairEncoder::operator()(const Row& row, const std::string& place) const 
   return encoded;
 }
 
+std::string Causal::note_on_cut(bool keeps_targets) const {
+  return cat(keeps_targets ? "cut to" : "not in the loss, since the prompt fills",
+             " the --block_size of ", counted(block_size, "token"));
+}
+
+Prompt Causal::prompt(std::vector<int32_t> ids, const std::string& place) const {
+  if (ids.empty()) ids = {end};
+  const int64_t longest = maker.pretrained->architecture().last().positions.longest;
+  if (std::ssize(ids) < longest) return maker.prompt(std::move(ids));
+  throw UserError(cat(place, ": the prompt has ", counted(std::ssize(ids), "token"),
+                      ", and the model has positions for ", longest),
+                  "Shorten it, to leave room for an answer.");
+}
+
 // Prompt and completion are tokenised as one text, since a token may span both. Such a token is the
 // completion's.
 Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) const {
@@ -120,9 +134,7 @@ Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) 
       ids.push_back(causal.end);
     if (std::ssize(ids) > causal.block_size) {
       ids.resize(causal.block_size);
-      encoded.notes.push_back(
-          cat(first < causal.block_size ? "cut to" : "not in the loss, since the prompt fills",
-              " the --block_size of ", counted(causal.block_size, "token")));
+      encoded.notes.push_back(causal.note_on_cut(first < causal.block_size));
     }
     if (first < std::ssize(ids)) {
       text.inputs.assign(ids.begin(), ids.end() - 1);
@@ -138,15 +150,8 @@ Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) 
     text.prompt_lost_space = prompt.size() > 1 && prompt.ends_with(' ');
     const std::string_view start(prompt.data(), prompt.size() - (text.prompt_lost_space ? 1 : 0));
     append(ids, model.tokenizer().encode(start, {false}).ids);
-    if (ids.empty()) ids = {causal.end};
-    const int64_t longest = model.architecture().last().positions.longest;
-    if (std::ssize(ids) >= longest) {
-      throw UserError(cat(place, ": the prompt has ", counted(std::ssize(ids), "token"),
-                          ", and the model has positions for ", longest),
-                      "Shorten it, to leave room for an answer.");
-    }
-    tokens = std::max(tokens, std::ssize(ids));
-    text.prompt = causal.maker.prompt(ids);
+    text.prompt = causal.prompt(std::move(ids), place);
+    tokens = std::max(tokens, std::ssize(text.prompt->ids));
   }
   encoded.example = causal.maker.example(std::move(text), tokens);
   return encoded;

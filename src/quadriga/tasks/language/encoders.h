@@ -24,6 +24,11 @@ struct Causal {
   std::vector<int32_t> before;  // each document
   int32_t end;                  // after each
   int64_t block_size;
+
+  // For a row over the block size.
+  std::string note_on_cut(bool keeps_targets) const;
+  // A UserError if `ids` leave no room for an answer.
+  Prompt prompt(std::vector<int32_t> ids, const std::string& place) const;
 };
 
 // A row is a prompt, and perhaps its completion.

@@ -75,6 +75,22 @@ int32_t Setup::end_token() const {
                   "Set eos_token in its tokenizer_config.json.");
 }
 
+void Setup::stop_at(int32_t id) {
+  Json& ends = stored_["eos_token_id"];
+  if (ends.is_null()) ends = end_token();
+  if (std::ranges::count(ends, Json(id)) > 0) return;
+  if (!ends.is_array()) ends = Json::array({ends});
+  ends.push_back(id);
+}
+
+std::vector<int32_t> Setup::stop_tokens() const {
+  std::vector<int32_t> ids{end_token()};
+  for (const Json& id : stored_.value("eos_token_id", Json())) {
+    if (id.is_number_integer()) ids.push_back(id);
+  }
+  return ids;
+}
+
 bool Setup::generates(Stage stage, bool by_default) const {
   return stage != Stage::kTrain &&
          options_.predict_with_generate.value_or(by_default || stage == Stage::kTest);
@@ -82,12 +98,7 @@ bool Setup::generates(Stage stage, bool by_default) const {
 
 ExampleMaker Setup::maker(bool generates_by_default) {
   // Text must stop at the token that training teaches the model to end with.
-  Json& ends = stored_["eos_token_id"];
-  if (ends.is_null()) ends = end_token();
-  if (inputs_.files.train && std::ranges::count(ends, Json(end_token())) == 0) {
-    if (!ends.is_array()) ends = Json::array({ends});
-    ends.push_back(end_token());
-  }
+  if (inputs_.files.train || stored_["eos_token_id"].is_null()) stop_at(end_token());
   const Json settings = options_.over(stored_);
   job_.generates = std::ranges::any_of(
       files_, [&](const RowFile& file) { return generates(file.stage(), generates_by_default); });

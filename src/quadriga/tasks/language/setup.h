@@ -31,6 +31,10 @@ class Setup {
   // A token that the model's settings or config name, under a key such as "eos_token_id".
   std::optional<int32_t> token(const std::string& key) const;
   int32_t end_token() const;
+  // Generation is to stop at this token too.
+  void stop_at(int32_t id);
+  // Those at which it does, and the end token.
+  std::vector<int32_t> stop_tokens() const;
 
   // `by_default` is for validation.
   bool generates(Stage stage, bool by_default) const;

@@ -23,9 +23,12 @@ Value LanguageTask::collate(std::span<const Example> examples,
     const Text& text = text_of(example);
     if (text.targets.empty()) continue;
     sources.add(example.id, text.source);
+    const int64_t first = inputs.size();
     inputs.add(example.id, text.inputs, text.lengths);
-    for (int64_t left = std::ssize(text.targets); left > 0; --left)
-      rows.push_back(inputs.size() - left);
+    for (int64_t i = 0, count = std::ssize(text.targets); i < count; ++i) {
+      rows.push_back(text.predictors.empty() ? inputs.size() - count + i
+                                             : first + text.predictors[i]);
+    }
     targets.insert(targets.end(), text.targets.begin(), text.targets.end());
   }
   Value decoder = inputs.state();

@@ -9,12 +9,13 @@ namespace quadriga::language {
 
 // What an Example holds.
 struct Text {
-  std::vector<int32_t> source;     // the encoder's input, if there is one
-  std::vector<int32_t> inputs;     // the decoder's; none if nothing is scored
-  std::vector<int32_t> lengths;    // of the documents in `inputs`, if they are several
-  std::vector<int32_t> targets;    // what each of the last so many inputs is to predict
-  std::optional<Prompt> prompt;    // if it is generated from
-  bool prompt_lost_space = false;  // its last, which the output's first token is to carry
+  std::vector<int32_t> source;      // the encoder's input, if there is one
+  std::vector<int32_t> inputs;      // the decoder's; none if nothing is scored
+  std::vector<int32_t> lengths;     // of the documents in `inputs`, if they are several
+  std::vector<int32_t> targets;     // what each of the last so many inputs is to predict
+  std::vector<int32_t> predictors;  // the places of those inputs, if they are others than the last
+  std::optional<Prompt> prompt;     // if it is generated from
+  bool prompt_lost_space = false;   // its last, which the output's first token is to carry
   std::optional<std::string> reference;
   std::string origin;
 };

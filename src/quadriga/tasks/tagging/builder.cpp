@@ -27,6 +27,7 @@ class Setup {
         spec_(pretrained_.architecture()),
         crf_(options.uses_crf(pretrained_, inputs.head)),
         windowing_(options.windowing(inputs.data, pretrained_, spec_.first().positions.longest)),
+        listed_(format_of(first_input(), inputs, pretrained_).labels),
         train_(read_training()),
         // Evaluations may recur.
         validation_(read(inputs.files.validation, true,
@@ -66,15 +67,21 @@ class Setup {
  private:
   bool training() const { return inputs_.files.train.has_value(); }
 
+  const Input& first_input() const {
+    const DataInputs& files = inputs_.files;
+    return files.train ? *files.train : files.validation ? *files.validation : files.test.value();
+  }
+
   std::optional<Split> read(const std::optional<Input>& input, bool tags_required,
                             const Split::Use& use) const {
     if (!input) return std::nullopt;
-    TaggedFormat format = format_of(input->path(), inputs_, pretrained_);
+    TaggedFormat format = format_of(*input, inputs_, pretrained_);
     if (format.text_column != inputs_.data.text_column_name ||
         format.label_column != inputs_.data.label_column_name) {
       log::info(
           cat(input->path().string(), ": taking the columns that the model was trained with"));
     }
+    if (format.labels.empty()) format.labels = listed_;
     format.tags_required = tags_required;
     format.known_tags = stated_labels();
     return Split(*input, std::move(format), use, pretrained_.tokenizer());
@@ -98,10 +105,9 @@ class Setup {
                  .buffer_size = inputs_.data.shuffle_buffer_size});
   }
 
-  // Those of --labels, or else those of a tagger that is to keep its own.
+  // Those that are listed, or else those of a tagger that is to keep its own.
   std::vector<std::string> stated_labels() const {
-    if (!inputs_.data.labels.empty() || inputs_.model.ignore_mismatched_sizes)
-      return inputs_.data.labels;
+    if (!listed_.empty() || inputs_.model.ignore_mismatched_sizes) return listed_;
     const std::vector<std::string> named = pretrained_.config().labels();
     const bool is_tagger =
         !head_labels().empty() || !pretrained_.weights().shape("classifier.weight");
@@ -121,15 +127,14 @@ class Setup {
 
   std::vector<std::string> choose_labels() {
     const std::string& model = inputs_.model.model_name_or_path;
-    const std::vector<std::string>& given = inputs_.data.labels;
     std::vector<std::string> of_head = head_labels();
     if (!training()) {
-      if (!of_head.empty()) return labels_for_head(of_head, given).value_or(of_head);
+      if (!of_head.empty()) return labels_for_head(of_head, listed_).value_or(of_head);
       throw UserError(cat(model, " has no token-classification head"),
                       "Train it first, with: quadriga train --task token-classification");
     }
-    std::vector<std::string> wanted = labels_in(train_->file(), train_->known(),
-                                                train_->knows_all_tags() ? given : stated_labels());
+    std::vector<std::string> wanted = labels_in(
+        train_->file(), train_->known(), train_->knows_all_tags() ? listed_ : stated_labels());
     const bool may_replace = inputs_.model.ignore_mismatched_sizes;
     const auto kept = labels_for_head(of_head, wanted);
     if (kept && (!may_replace || std::ranges::is_permutation(of_head, wanted))) {
@@ -177,8 +182,8 @@ class Setup {
   }
 
   Json remembered_settings(const Labels& labels) const {
-    const std::string& file = inputs_.data.train.file;
-    return settings_to_remember(file, format_of(file, inputs_, pretrained_), windowing_, crf_,
+    const Input& input = first_input();
+    return settings_to_remember(input, format_of(input, inputs_, pretrained_), windowing_, crf_,
                                 name_of(labels.scheme()));
   }
 
@@ -209,6 +214,7 @@ class Setup {
   const Architecture& spec_;
   bool crf_;
   Windowing windowing_;
+  std::vector<std::string> listed_;  // by --labels, or by the data
   std::optional<Split> train_, validation_, test_;
   bool new_head_ = false;
 };

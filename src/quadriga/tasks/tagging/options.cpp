@@ -3,6 +3,8 @@
 #include "quadriga/base/error.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/formats/fields.h"
+#include "quadriga/formats/rows.h"
 #include "quadriga/metrics/tag_scheme.h"
 
 namespace quadriga::tagging {
@@ -12,9 +14,19 @@ int64_t frame_tokens(const Tokenizer::Frame& frame) {
   return std::ssize(frame.before) + std::ssize(frame.after);
 }
 
-bool is_json(const std::string& file) {
-  const std::string extension = fs::path(file).extension();
-  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+bool is_json(const Input& input) {
+  return input.is_converted() || has_json_extension(input.path());
+}
+
+std::vector<std::string> classes_of_tags(const Input& input, const std::string& column) {
+  if (!input.is_converted()) return {};
+  const std::vector<std::string> keys = column_names(input, "jsonl");
+  if (!column.empty()) {
+    const std::optional<size_t> named = find_name(keys, column);
+    return input.classes_in(named ? keys[*named] : column);
+  }
+  const std::vector<size_t> usual = usual_tag_fields(keys);
+  return input.classes_in(usual.size() == 1 ? keys[usual.front()] : "");
 }
 
 }  // namespace
@@ -64,7 +76,7 @@ Windowing TaggingOptions::windowing(const DataOptions& data, const Pretrained& m
   return {frame, body, overlap};
 }
 
-TaggedFormat format_of(const std::string& file, const TaskInputs& inputs, const Pretrained& model) {
+TaggedFormat format_of(const Input& input, const TaskInputs& inputs, const Pretrained& model) {
   const DataOptions& data = inputs.data;
   if (std::ranges::count(tagged_file_formats(), data.file_format) == 0) {
     throw UserError(cat("--file_format ", data.file_format, " is not one that a tagger reads"),
@@ -72,29 +84,30 @@ TaggedFormat format_of(const std::string& file, const TaskInputs& inputs, const 
   }
   TaggedFormat format{data.text_column_name, data.label_column_name, data.labels, true,
                       data.file_format};
-  // New training data may number its tags in its own way.
-  if (format.labels.empty() && data.train.file.empty()) {
-    format.labels = model.remembered("integer_tags", format.labels);
-  }
   // A JSON key says nothing of a column file, nor a column's number of JSON.
-  if (model.remembered("json_data", false) != is_json(file)) return format;
-  if (inputs.model.ignore_mismatched_sizes) return format;
-  if (format.text_column.empty()) {
+  const bool recalls = model.remembered("json_data", false) == is_json(input) &&
+                       !inputs.model.ignore_mismatched_sizes;
+  if (recalls && format.text_column.empty()) {
     format.text_column = model.remembered<std::string>("text_column_name", "");
   }
-  if (format.label_column.empty()) {
+  if (recalls && format.label_column.empty()) {
     format.label_column = model.remembered<std::string>("label_column_name", "");
+  }
+  if (format.labels.empty()) format.labels = classes_of_tags(input, format.label_column);
+  // New training data may number its tags in its own way.
+  if (format.labels.empty() && !inputs.files.train) {
+    format.labels = model.remembered("integer_tags", format.labels);
   }
   return format;
 }
 
-Json settings_to_remember(const std::string& train_file, const TaggedFormat& format,
+Json settings_to_remember(const Input& training, const TaggedFormat& format,
                           const Windowing& windowing, bool crf, const std::string& tag_scheme) {
   return {{"crf", crf},
           {"tag_scheme", tag_scheme},
           {"max_seq_length", windowing.body + frame_tokens(windowing.frame)},
           {"stride", windowing.overlap},
-          {"json_data", is_json(train_file)},
+          {"json_data", is_json(training)},
           {"text_column_name", format.text_column},
           {"label_column_name", format.label_column},
           {"integer_tags", format.labels}};

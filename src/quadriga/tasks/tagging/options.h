@@ -22,10 +22,11 @@ struct TaggingOptions {
   Windowing windowing(const DataOptions& data, const Pretrained& model, int64_t positions) const;
 };
 
-TaggedFormat format_of(const std::string& file, const TaskInputs& inputs, const Pretrained& model);
+// If the user lists no labels, they are the classes that the data names for its tags.
+TaggedFormat format_of(const Input& input, const TaskInputs& inputs, const Pretrained& model);
 
 // What a model trained with these settings remembers of them.
-Json settings_to_remember(const std::string& train_file, const TaggedFormat& format,
+Json settings_to_remember(const Input& training, const TaggedFormat& format,
                           const Windowing& windowing, bool crf, const std::string& tag_scheme);
 
 }  // namespace quadriga::tagging

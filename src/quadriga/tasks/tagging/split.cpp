@@ -113,7 +113,7 @@ Split::Split(Input input, TaggedFormat format, const Use& use, const Tokenizer& 
 // A file that will be read through anyway is surveyed whole, as if it were held.
 std::shared_ptr<TaggedReader> Split::open_reader() const {
   const bool whole = !input_.is_pipe() && (use_.needs_all || !use_.for_training);
-  return std::make_shared<TaggedReader>(whole ? Input(input_.path()) : input_, format_);
+  return std::make_shared<TaggedReader>(whole ? input_.whole() : input_, format_);
 }
 
 size_t Split::sample_size() const { return std::max(use_.buffer_size, kFewestSampled); }
@@ -142,7 +142,7 @@ void Split::read_through(const Tokenizer& tokenizer) {
 std::string Split::fingerprint() const {
   Hasher hasher;
   if (reader_) hasher.add(cat(use_.buffer_size, " ", most_sentences()));
-  if (reader_ && !input_.is_pipe()) hasher.add(hash_file(input_.path()));
+  if (reader_ && !input_.is_pipe()) hasher.add(hash_file(input_.file()));
   // Of a stream, as much as is known whether it was counted or not.
   const size_t count =
       std::min({known_.size(), most_sentences(), reader_ ? sample_size() : SIZE_MAX});
