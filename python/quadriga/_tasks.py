@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from quadriga._helper.session import Session
+from quadriga._native import core
 
 
 class Indexed(Protocol):
@@ -87,8 +88,6 @@ def _plain(value: object) -> object:
 
 
 def _run(command: str, options: dict[str, object]) -> Results:
-    from quadriga._native import core  # which loads LibTorch
-
     held = {}
     for option, keyword in DATA_KEYWORDS.items():
         given = [options.pop(name, None) for name in (option, keyword)]

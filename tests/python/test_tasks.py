@@ -4,6 +4,7 @@ import datetime
 import itertools
 import json
 import math
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,9 +13,8 @@ import pytest
 import torch
 from datasets import ClassLabel, Dataset, DatasetDict
 from quadriga._helper.session import Session
-from quadriga._native import core
-from quadriga._tasks import evaluate, predict, train
 
+from quadriga import UserError, evaluate, predict, train
 from tests.support.chats import CHATML, CHATS, log_probabilities, untagged
 from tests.support.runs import Run
 from tests.support.samples import LABELS, sentences
@@ -62,14 +62,30 @@ def test_a_generator_serves_two_stages_on_two_devices(options):
 
 
 def test_a_source_is_converted_once_for_all_threads():
-    session = Session({"<train_dataset>": iter(TAGGED)})
-    request = {"request": "open", "source": {"held": "<train_dataset>"}}
-    request |= {"labels": [], "streaming": False}
+    session = Session({"<train_dataset>": iter(TAGGED * 200)})
+
+    def convert(_):
+        request = {"request": "open", "source": {"held": "<train_dataset>"}, "labels": []}
+        stream = json.loads(session.answer(json.dumps(request)))["stream"]
+        request = json.dumps({"request": "store", "stream": stream})
+        while not (reply := json.loads(session.answer(request))):
+            pass
+        return reply["file"]
+
     with ThreadPoolExecutor(4) as pool:
-        (reply,) = set(pool.map(session.answer, [json.dumps(request)] * 8))
-    lines = Path(json.loads(reply)["file"]).read_text().splitlines()
+        (file,) = set(pool.map(convert, range(8)))
+    lines = Path(file).read_text().splitlines()
     session.close()
-    assert list(map(json.loads, lines)) == TAGGED
+    assert list(map(json.loads, lines)) == TAGGED * 200
+
+
+def test_ctrl_c_ends_the_reading_of_an_endless_generator(options):
+    def rows():
+        signal.raise_signal(signal.SIGINT)
+        yield from itertools.cycle(TAGGED)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(train_dataset=rows(), devices="cpu,cpu", **options)
 
 
 def test_an_endless_generator_is_streamed(options):
@@ -127,12 +143,12 @@ def test_a_generators_exception_reaches_the_caller(options):
     ],
 )
 def test_bad_data_is_refused(options, data, message):
-    with pytest.raises(core.UserError, match=message):
+    with pytest.raises(UserError, match=message):
         train(train_dataset=data, **options)
 
 
 def test_bad_options_are_refused(options):
-    with pytest.raises(core.UserError, match="Did you mean learning_rate"):
+    with pytest.raises(UserError, match="Did you mean learning_rate"):
         train(train_dataset=TAGGED, lerning_rate=1, **options)
     with pytest.raises(TypeError, match="train_file and train_dataset are both given"):
         train(train_dataset=TAGGED, **options | {"train_file": "a"})

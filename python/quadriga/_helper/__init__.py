@@ -2,8 +2,9 @@
 
 A request and its reply are JSON objects. "request" names one of these:
 
-    open      Turns a source into JSON Lines, in a file or as a stream
-    read      The next lines of such a stream
+    open      Starts to turn a source into a stream of JSON Lines
+    read      The stream's next lines
+    store     Adds them to a file instead, and after the last says where that is
     closing   What a chat template writes after the assistant's words
     render    A conversation's text, and where the assistant's turns are in it
 

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from typing import IO
 
@@ -15,6 +16,7 @@ from quadriga._helper.sources import Source, leaves
 Keys = tuple[str, ...]  # that lead to a value in a record
 
 BLOCK_BYTES = 64 << 10
+BLOCK_SECONDS = 0.2
 UNLABELLED = -1
 
 
@@ -66,7 +68,7 @@ def encoded(value: object, errors: str = "backslashreplace") -> bytes:
 
 def blocks_of(source: Source, classes: Mapping[Keys, list[str]]) -> Iterator[bytes]:
     """Whole lines, so that a line's number is its row's."""
-    block = bytearray()
+    block, since = bytearray(), time.monotonic()
     for number, row in enumerate(source.rows, 1):
         if not isinstance(row, Mapping):
             raise Refusal(
@@ -79,36 +81,39 @@ def blocks_of(source: Source, classes: Mapping[Keys, list[str]]) -> Iterator[byt
         for path, names in classes.items():
             named(record, path, names)
         block += encoded(record) + b"\n"
-        if len(block) >= BLOCK_BYTES:
+        if len(block) >= BLOCK_BYTES or time.monotonic() > since + BLOCK_SECONDS:
             yield bytes(block)
-            block.clear()
+            block, since = bytearray(), time.monotonic()
     if block:
         yield bytes(block)
 
 
-def stored(blocks: Iterator[bytes], name: str) -> IO[bytes]:
-    """In a file without a name, which no way of ending can leave behind."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    try:
-        for block in blocks:
-            write(file, block, name)
-    except BaseException:
-        file.close()
-        raise
-    return file
+class Stream:
+    """A source's lines, for one reader or for a file. The trainer can stop between steps."""
 
+    def __init__(self, name: str, blocks: Iterator[bytes]) -> None:
+        self._name = name
+        self._blocks = blocks
+        self._file: IO[bytes] | None = None
 
-def write(file: IO[bytes], block: bytes, name: str) -> None:
-    try:
-        while block:
-            block = block[os.write(file.fileno(), block) :]
-    except OSError as error:
-        raise Refusal(
-            f"{name}: cannot write its records in {tempfile.gettempdir()}: {error.strerror}",
-            "Name a folder with more room in TMPDIR.",
-        ) from error
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
+    def read(self) -> bytes:
+        return next(self._blocks, b"")
 
-def path_of(file: IO[bytes]) -> str:
-    """By which any worker on this machine can open it."""
-    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+    def store(self) -> str | None:
+        """Once the file is whole, the path by which any worker on this machine can open it."""
+        block = rest = self.read()
+        try:
+            # It has no name, so no way of ending can leave it behind.
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            while rest:
+                rest = rest[os.write(self._file.fileno(), rest) :]
+        except OSError as error:
+            raise Refusal(
+                f"{self._name}: cannot write its records to a temporary file: {error.strerror}",
+                "Name a folder with more room in TMPDIR.",
+            ) from error
+        return None if block else f"/proc/{os.getpid()}/fd/{self._file.fileno()}"

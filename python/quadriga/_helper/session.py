@@ -3,8 +3,8 @@
 import json
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from quadriga._helper import chat, records, sources
 from quadriga._helper.refusal import Refusal
@@ -21,12 +21,11 @@ class Session:
         self.exception: BaseException | None = None
         self._lock = threading.Lock()
         self._opened: dict[object, Message] = {}
-        self._files: list[IO[bytes]] = []
-        self._streams: list[Iterator[bytes]] = []
+        self._streams: list[records.Stream] = []
 
     def close(self) -> None:
-        for file in self._files:
-            file.close()
+        for stream in self._streams:
+            stream.close()
 
     def answer(self, text: str) -> str:
         """Any thread may call."""
@@ -34,6 +33,7 @@ class Session:
         handlers = {
             "open": self._open,
             "read": self._read,
+            "store": self._store,
             "closing": chat.closing,
             "render": chat.render,
         }
@@ -59,26 +59,28 @@ class Session:
         key = json.dumps(where) if held is None else id(held)
         with self._lock:
             if key not in self._opened:
-                self._opened[key] = self._reply(self._convert, request)
+                self._opened[key] = self._reply(self._start, request)
             return self._opened[key]
 
-    def _convert(self, request: Message) -> Message:
+    def _start(self, request: Message) -> Message:
         source = sources.find(request, self.held)
         if source is None:
             return {}
         classes = records.classes_of(source, request["labels"])
-        blocks = records.blocks_of(source, classes)
-        reply: Message = {
+        self._streams.append(records.Stream(source.name, records.blocks_of(source, classes)))
+        return {
+            "stream": len(self._streams) - 1,
             "name": source.name,
             "classes": {".".join(path): names for path, names in classes.items()},
             "media": source.media,
+            "may_be_endless": source.may_be_endless,
         }
-        if request["streaming"] and source.may_be_endless:
-            self._streams.append(blocks)
-            return reply | {"stream": len(self._streams) - 1}
-        self._files.append(records.stored(blocks, source.name))
-        return reply | {"file": records.path_of(self._files[-1])}
 
     def _read(self, request: Message) -> Message:
         with self._lock:
-            return {"text": next(self._streams[request["stream"]], b"").decode()}
+            return {"text": self._streams[request["stream"]].read().decode()}
+
+    def _store(self, request: Message) -> Message:
+        with self._lock:
+            file = self._streams[request["stream"]].store()
+        return {"file": file} if file else {}

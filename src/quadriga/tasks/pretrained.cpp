@@ -129,8 +129,8 @@ Json Pretrained::chat_templates() const {
   return named;
 }
 
-void Pretrained::set_chat_template(const std::string& source) {
-  tokenizer_files_[kTemplateFile] = source;
+void Pretrained::set_chat_template(const fs::path& file) {
+  tokenizer_files_[kTemplateFile] = read_file(file);
 }
 
 // An export has no folders, so both templates go into the config's list, which means the same.

@@ -54,7 +54,7 @@ class Pretrained {
   // names, are part of the identity from then on.
   void remember(const Json& settings, const std::string& model_class);
   void set_tokenizer_setting(const std::string& key, const Json& value);
-  void set_chat_template(const std::string& source);
+  void set_chat_template(const fs::path& file);
   void add_file(const std::string& name, const Json& content) { added_files_[name] = content; }
 
   void save(const LazyTensors& weights, const fs::path& folder, bool is_export) const;

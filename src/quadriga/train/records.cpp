@@ -1,6 +1,7 @@
 #include "quadriga/train/records.h"
 
 #include "quadriga/base/log.h"
+#include "quadriga/base/signals.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/formats/fields.h"
 
@@ -27,9 +28,19 @@ Json source_of(const SplitOptions& split, const RunOptions& options) {
   return {{"parquet", split.file}};
 }
 
+// In steps, so that Ctrl-C ends it even in a call from Python, where signals are deferred.
+Json store(const Python& python, const Json& stream) {
+  Json reply;
+  while (reply.empty()) {
+    if (const int signal = DeferredStops::pending()) throw Stopped(signal);
+    reply = python({{"request", "store"}, {"stream", stream}});
+  }
+  return reply;
+}
+
 // The reply to worker `asker`. Every worker gets it, and so meets the same error.
-Json shared_reply(const Python& python, const Json& request, int asker, Communicator& workers) {
-  const Value mine = workers.rank() == asker ? Value(python(request).dump()) : Value();
+Json shared_reply(Communicator& workers, int asker, const std::function<Json()>& ask) {
+  const Value mine = workers.rank() == asker ? Value(ask().dump()) : Value();
   return checked_reply(Json::parse(workers.gather(mine).at(asker).as<std::string>()));
 }
 
@@ -47,20 +58,24 @@ std::optional<Input> open_records(const SplitOptions& split, const RunOptions& o
                      {"labels", options.data.labels},
                      {"cache_dir", options.model.hub.cache_dir},
                      {"token", options.model.hub.token}};
-  const Json reply = shared_reply(options.python, request, team.first_on_machine, *team.workers);
-  if (!reply.contains("name")) return std::nullopt;
-  const Input::Origin origin{reply["name"], reply.at("classes")};
-  if (const std::vector<std::string> media = reply.at("media"); !media.empty()) {
+  const Python& python = options.python;
+  Communicator& workers = *team.workers;
+  const Json opened = shared_reply(workers, team.first_on_machine, [&] { return python(request); });
+  if (!opened.contains("stream")) return std::nullopt;
+  const Input::Origin origin{opened.at("name"), opened.at("classes")};
+  if (const std::vector<std::string> media = opened.at("media"); !media.empty()) {
     log::info(cat(origin.name, ": not reading the media in ", join(media)));
   }
-  if (reply.contains("file")) {
-    const std::string file = reply["file"];
-    return Input::converted(origin, file, options.data.streaming);
+  const Json& stream = opened["stream"];
+  if (options.data.streaming && opened.at("may_be_endless") == true) {
+    return Input::converted(origin, [python, stream, &workers] {
+      const auto read = [&] { return python({{"request", "read"}, {"stream", stream}}); };
+      return shared_reply(workers, 0, read).at("text").get<std::string>();
+    });
   }
-  const Json next{{"request", "read"}, {"stream", reply.at("stream")}};
-  return Input::converted(origin, [python = options.python, next, &workers = *team.workers] {
-    return shared_reply(python, next, 0, workers).at("text").get<std::string>();
-  });
+  const Json stored =
+      shared_reply(workers, team.first_on_machine, [&] { return store(python, stream); });
+  return Input::converted(origin, stored.at("file").get<std::string>(), options.data.streaming);
 }
 
 }  // namespace quadriga

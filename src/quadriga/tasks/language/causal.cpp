@@ -43,8 +43,7 @@ class CausalSetup {
         model_(setup_.pretrained()) {}
 
   Job job() && {
-    if (!options_.chat_template.empty())
-      model_.set_chat_template(read_file(options_.chat_template));
+    if (!options_.chat_template.empty()) model_.set_chat_template(options_.chat_template);
     if (std::ranges::any_of(setup_.files(), [&](const RowFile& file) { return has_chats(file); })) {
       chat_ = std::make_shared<ChatTemplate>(inputs_, setup_);
     }
