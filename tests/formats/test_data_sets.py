@@ -210,20 +210,27 @@ def test_options_are_refused_without_python(quadriga, llama, flags, message):
     assert message in quadriga("train", 2, model_name_or_path=llama, env=env, **flags).log
 
 
+WITHOUT_DATASETS = (
+    "import runpy, sys; sys.modules['datasets'] = None; "
+    "runpy.run_module('quadriga._helper', run_name='__main__')"
+)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (None, "cannot be run: No such file"),
         ("-I -S", "cannot run the package quadriga"),  # with no installed package, nor PYTHONPATH
-        ("-S", "-m pip install datasets"),
+        (f'-c "{WITHOUT_DATASETS}"', "-m pip install datasets"),
     ],
+    ids=["python", "quadriga", "datasets"],
 )
-def test_what_is_missing_is_named(quadriga, llama, folder, tmp_path, pytestconfig, words, message):
+def test_what_is_missing_is_named(quadriga, llama, folder, tmp_path, words, message):
     python = tmp_path / "python"
     if words:
         python.write_text(f'#!/bin/sh\nexec {sys.executable} {words} "$@"\n')
         python.chmod(0o755)
-    env = {"QUADRIGA_PYTHON": str(python), "PYTHONPATH": str(pytestconfig.rootpath / "python")}
+    env = {"QUADRIGA_PYTHON": str(python)}
     flags = {"model_name_or_path": llama, "train_file": folder / "texts/train.parquet"}
     log = quadriga("train", 2, env=env, **flags).log
     assert message in log and "pip install" in log

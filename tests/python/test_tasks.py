@@ -134,7 +134,7 @@ def test_a_generators_exception_reaches_the_caller(options):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ([], "<train_dataset>: expected sentences"),
+        ([], "<train_dataset>: expected rows, found none"),
         ([TAGGED[0], "text"], "<train_dataset>:2: expected a record"),
         ([TAGGED[0], {"tokens": ["a"], "tags": []}], "<train_dataset>:2: expected a tag for each"),
         ([{"tokens": ["\ud800"], "tags": ["O"]}], "<train_dataset>:1: the record"),
