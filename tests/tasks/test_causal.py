@@ -95,6 +95,8 @@ def test_a_held_out_share_is_not_trained_on(quadriga, gpt2, tmp_path):
     flags |= {"train_file": write_pairs(tmp_path / "b.jsonl", rows[2:])}
     named = quadriga("train", validation_file=write_pairs(tmp_path / "c.jsonl", rows[:2]), **flags)
     assert split.results["eval_loss"] == named.results["eval_loss"]
+    flags |= {"train_file": tmp_path / "a.jsonl", "do_train": False}
+    assert quadriga("train", validation_split_percentage=20, **flags).results["eval_samples"] == 2
 
 
 def test_a_pipe_trains_as_its_file_does_when_streamed(quadriga, gpt2, tmp_path):

@@ -117,7 +117,7 @@ Json Pretrained::chat_templates() const {
   if (const auto file = tokenizer_files_.find(kTemplateFile); file != tokenizer_files_.end()) {
     return {{"default", file->second}};
   }
-  const Json setting = tokenizer_settings().value("chat_template", Json());
+  Json setting = tokenizer_settings().value("chat_template", Json());
   if (setting.is_string()) return {{"default", setting}};
   if (setting.is_object()) return setting;
   Json named = Json::object();

@@ -54,11 +54,11 @@ DataInputs open_data(const RunOptions& options, const Team& team) {
     return open_file(split.file, data.streaming, *team.workers);
   };
   DataInputs files{open(data.train), open(data.validation), open(data.test)};
-  if (data.validation_split_percentage && files.train) {
+  if (data.validation_split_percentage) {
     if (files.validation && data.validation.of_dataset) {
       log::info("--validation_split_percentage is not used: the data set has a validation split");
     } else {
-      files.validation = files.train;
+      if (!files.validation) files.validation = files.train;
       files.percent_held_out = data.validation_split_percentage;
     }
   }
