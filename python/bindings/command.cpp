@@ -18,7 +18,10 @@ std::string run_command(const std::string& command, const std::string& keywords,
     parse_keywords(keywords, declared.set, DeclaredOptions(Command::kTrain).set);
     options.settle();
   }
-  (void)answer;
+  options.python = [&](const Json& request) {
+    const std::string text = request.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return Json::parse(answer.call("__call__", {text}).as<std::string>());
+  };
   log::set_plain(options.disable_tqdm);
   const Crew crew(options.devices, options.launch);
   return crew

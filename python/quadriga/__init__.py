@@ -33,7 +33,7 @@ __all__ = [
     "train",
 ]
 
-_MODULES = ("_native", "_results", "_callbacks", "_arguments", "_trainer", "_seq2seq", "_tasks")
+_MODULES = ("_native", "_tasks", "_results", "_callbacks", "_arguments", "_trainer", "_seq2seq")
 
 
 def __getattr__(name: str) -> object:

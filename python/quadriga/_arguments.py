@@ -46,7 +46,8 @@ _OF_SCRIPTS = set(
 def _declared() -> tuple[dict[str, tuple[Any, Any, str]], dict[str, str]]:
     """Each field's type, default and help, and the option that each alias stands for."""
     described = core.describe_options()
-    fields, aliases = {}, {}
+    fields = {}
+    aliases: dict[str, str] = {}
     for option in described["options"]:
         name, *others = option["names"]
         kind, default = _TYPES[option["type"]], option["default"]
@@ -69,6 +70,11 @@ _FIELDS, _ALIASES = _declared()
 if TYPE_CHECKING:
 
     class _Fields:
+        output_dir: str
+        metric_for_best_model: str | None
+        greater_is_better: bool | None
+        do_eval: bool
+
         def __init__(self, output_dir: str | os.PathLike[str] = ..., **options: Any) -> None: ...
         def __getattr__(self, name: str) -> Any: ...
         def __setattr__(self, name: str, value: Any) -> None: ...

@@ -161,7 +161,7 @@ class Job:
         if counted is not None and isinstance(labels, torch.Tensor) and self.trainer.has_own_loss():
             keywords["num_items_in_batch"] = labels.ne(_forward.IGNORED).sum()
         result = compute(model, inputs, **keywords)
-        return result if wants_outputs else (result, None)  # type: ignore[no-any-return]
+        return result if wants_outputs else (result, None)
 
     def _kept(self, inputs: Any, predictions: Any) -> dict[str, Any]:
         labels, shown = self._labels_in(inputs), None

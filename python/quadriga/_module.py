@@ -134,7 +134,7 @@ def _twin_of(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _check_is_apart(loss: torch.Tensor, original: torch.nn.Module) -> None:
-    """A closure or a global that names the original would give its gradients to the wrong worker."""
+    """A closure or global that names the original would give gradients to the wrong worker."""
     names = {id(parameter): name for name, parameter in original.named_parameters()}
     seen, waiting = set(), [loss.grad_fn]
     while waiting:

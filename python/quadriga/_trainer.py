@@ -20,7 +20,7 @@ from quadriga._job import Job
 from quadriga._module import set_training
 from quadriga._native import core, refusal
 from quadriga._optimiser import decay_groups
-from quadriga._results import EvalPrediction, PredictionOutput, TrainOutput
+from quadriga._results import PredictionOutput, TrainOutput
 from quadriga._values import decode, to_numpy
 
 Folder = str | os.PathLike[str]
@@ -50,7 +50,7 @@ class Trainer:
         processing_class: Any = None,
         model_init: Callable[[], torch.nn.Module] | None = None,
         compute_loss_func: Callable[..., torch.Tensor] | None = None,
-        compute_metrics: Callable[[EvalPrediction], Mapping[str, Any]] | None = None,
+        compute_metrics: Callable[[Any], Mapping[str, Any]] | None = None,
         callbacks: list[Any] | None = None,
         optimizers: tuple[Any, Any] = (None, None),
         optimizer_cls_and_kwargs: tuple[Any, dict[str, Any]] | None = None,
@@ -99,7 +99,7 @@ class Trainer:
         if not isinstance(model, torch.nn.Module):
             cause = f"expected a torch.nn.Module, found {type(model).__name__}"
             raise refusal(cause, "Give model= or model_init=.")
-        wrappers = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
+        wrappers = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
         self._model = model.module if isinstance(model, wrappers) else model
 
     def train(
