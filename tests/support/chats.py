@@ -31,7 +31,8 @@ FORGETFUL = (
 THINKING = (
     "{% for m in messages %}{% if m.role == 'assistant' %}<|im_start|>{% generation %}"
     "{{ m.content }}<|im_end|>{% endgeneration %}{% else %}{{ m.role | upper }}: {{ m.content }}"
-    "{% endif %}{% endfor %}{% if add_generation_prompt %}<|im_start|>{{ '<thought>\n' }}{% endif %}"
+    "{% endif %}{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>{{ '<thought>\n' }}{% endif %}"
 )
 
 # No generation prompt. Content is trimmed, and the system message moves to the last question.
