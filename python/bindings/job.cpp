@@ -75,7 +75,7 @@ Extras extras_of(const Object& job, const Value& parts) {
 
 Value perform(const std::string& action, const Object& job) {
   // A module's sample is only for finding what its loss is, and its examples may be large.
-  constexpr int64_t kModuleSample = 32;
+  constexpr int64_t kModuleSample = 128;
   const Value parts = job.call("parts");
   const Value& stock = parts.at("stock");
   const int64_t sampled = is_given(stock) ? SampledSource::kUsualSample : kModuleSample;

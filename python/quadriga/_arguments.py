@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from quadriga._module import running_model
 from quadriga._native import core, surroundings
 
 _TYPES: dict[str, Any] = {"bool": bool, "int": int, "float": float, "str": str, "list": list[str]}
@@ -175,7 +176,9 @@ class TrainingArguments(_Fields):
 
     @property
     def device(self) -> torch.device:
-        """Where a script may put its model first. Each worker takes it to its own."""
+        """Where a script may put its model first. Inside compute_loss, the worker's own."""
+        if (model := running_model()) is not None:
+            return next(model.parameters()).device
         names = surroundings(self.keywords())["devices"]
         return torch.device(names[self.local_process_index % len(names)])
 

@@ -80,23 +80,23 @@ class Events:
 
     def begin(self, history: str) -> None:
         self.trainer.state.log_history = json.loads(history)
-        self.trainer.fire("on_train_begin")
+        self.trainer._fire("on_train_begin")
 
     def step_begin(self) -> None:
         if not self.in_epoch:
             self.in_epoch = True
-            self.trainer.fire("on_epoch_begin")
-        self.trainer.fire("on_step_begin")
+            self.trainer._fire("on_epoch_begin")
+        self.trainer._fire("on_step_begin")
         self.job.follow_changes()
 
     def step(self) -> None:
-        self.trainer.fire("on_optimizer_step")
-        self.trainer.fire("on_step_end")
+        self.trainer._fire("on_optimizer_step")
+        self.trainer._fire("on_step_end")
 
     def epoch_end(self) -> None:
         if self.in_epoch:
             self.in_epoch = False
-            self.trainer.fire("on_epoch_end")
+            self.trainer._fire("on_epoch_end")
 
     def log(self, row: str) -> None:
         self.trainer.log(self.job.results_in(row))
@@ -105,7 +105,7 @@ class Events:
         metrics = self.job.results_in(results)
         if self.job.optimiser:
             self.job.optimiser.note_evaluation(metrics)
-        self.trainer.fire("on_evaluate", metrics=metrics)
+        self.trainer._fire("on_evaluate", metrics=metrics)
 
     def save(self) -> None:
-        self.trainer.fire("on_save")
+        self.trainer._fire("on_save")

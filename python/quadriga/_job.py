@@ -34,7 +34,7 @@ class Job:
         usual = getattr(config, "keys_to_ignore_at_inference", ["past_key_values"])
         self.ignored = list(usual if ignore_keys is None else ignore_keys)
         self.has_two_stacks = bool(getattr(config, "is_encoder_decoder", False))
-        self.generation = trainer.generation_config()
+        self.generation = trainer._generation_config()
         self.optimiser = None
         if action == "train" and trainer.optimizer is not None:
             own = (trainer.optimizer, trainer.lr_scheduler)
@@ -63,7 +63,7 @@ class Job:
         return done
 
     def _change(self) -> str | None:
-        if self.trainer.has_own_loss():
+        if self.trainer._has_own_loss():
             return "the loss is your own"
         if self.optimiser:
             return "the optimizer is your own"
@@ -135,30 +135,31 @@ class Job:
         trainer = self.trainer
         is_labelled = self._labels_in(inputs) is not None
         given = dict(inputs) if isinstance(inputs, Mapping) else inputs
-        with trainer.working_on(model):
-            generates = wants_outputs and self.generation is not None
-            loss = outputs = None
-            if model.training or is_labelled or not trainer.label_names:
-                loss, outputs = self._loss(model, given, wants_outputs)
-            elif not generates:
-                outputs = _forward.call(model, given)
-            if loss is not None and loss.dim() > 0:
-                loss = loss.mean()
-            if not wants_outputs:
-                return loss, None
-            if generates:
-                return loss, self._kept(inputs, _forward.generate(model, inputs, self.generation))
-            is_first = loss is not None and not trainer.has_own_loss()
-            return loss, self._kept(
-                inputs, _forward.predictions_in(outputs, self.ignored, is_first)
-            )
+        generates = wants_outputs and self.generation is not None
+        loss = outputs = None
+        if model.training or is_labelled or not trainer.label_names:
+            loss, outputs = self._loss(model, given, wants_outputs)
+        elif not generates:
+            outputs = _forward.call(model, given)
+        if loss is not None and loss.dim() > 0:
+            loss = loss.mean()
+        if not wants_outputs:
+            return loss, None
+        if generates:
+            return loss, self._kept(inputs, _forward.generate(model, inputs, self.generation))
+        is_first = loss is not None and not trainer._has_own_loss()
+        return loss, self._kept(inputs, _forward.predictions_in(outputs, self.ignored, is_first))
 
     def _loss(self, model: torch.nn.Module, inputs: Any, wants_outputs: bool) -> tuple[Any, Any]:
         compute: Any = self.trainer.compute_loss
         keywords: dict[str, Any] = {"return_outputs": True} if wants_outputs else {}
         labels = self._labels_in(inputs)
         counted = inspect.signature(compute).parameters.get("num_items_in_batch")
-        if counted is not None and isinstance(labels, torch.Tensor) and self.trainer.has_own_loss():
+        if (
+            counted is not None
+            and isinstance(labels, torch.Tensor)
+            and self.trainer._has_own_loss()
+        ):
             keywords["num_items_in_batch"] = labels.ne(_forward.IGNORED).sum()
         result = compute(model, inputs, **keywords)
         return result if wants_outputs else (result, None)
@@ -193,7 +194,7 @@ class Job:
         return results | self.other_scores if "eval_samples" in results else results
 
     def save_more(self, folder: str) -> None:
-        _saving.save_beside_weights(self.model, self.trainer.processor(), Path(folder))
+        _saving.save_beside_weights(self.model, self.trainer._processor(), Path(folder))
 
     def follow_changes(self) -> None:
         """Callbacks may freeze parameters between steps."""

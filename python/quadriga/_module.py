@@ -18,6 +18,7 @@ from quadriga._values import decode, encode
 Run = Callable[[torch.nn.Module, Any, bool], tuple[torch.Tensor | None, Any]]
 
 _UNDECAYED = re.compile(r"bias|layernorm|rmsnorm|(^|[._])norm($|\.)")
+_RUNNING = threading.local()
 _CHANGING_MODE = threading.Lock()
 _ONE_PROCESS_EACH = "Start a process for each device (quadriga launch python ...), or use one."
 
@@ -28,6 +29,11 @@ def is_peft(model: torch.nn.Module) -> bool:
 
 def decays(name: str, owner: torch.nn.Module) -> bool:
     return not isinstance(owner, torch.nn.LayerNorm) and not _UNDECAYED.search(name.lower())
+
+
+def running_model() -> torch.nn.Module | None:
+    """The original or the copy whose loss this thread is computing, if any."""
+    return getattr(_RUNNING, "model", None)
 
 
 def set_training(model: torch.nn.Module, trains: bool) -> None:
@@ -97,7 +103,11 @@ class Module:
         if self.is_training != trains or self.model.training != trains:
             set_training(self.model, trains)
             self.is_training = trains
-        with _WithoutDropout() if mode == "probe" else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            stack.callback(setattr, _RUNNING, "model", running_model())
+            _RUNNING.model = self.model
+            if mode == "probe":
+                stack.enter_context(_WithoutDropout())
             loss, values = self.run(self.model, decode(batch), mode == "outputs")
         if mode == "train" and loss is not None and self.unchecked_against:
             _check_is_apart(loss, self.unchecked_against.model)

@@ -42,7 +42,7 @@ class Seq2SeqTrainer(Trainer):
         finally:
             self._generation = earlier
 
-    def generation_config(self) -> Any:
+    def _generation_config(self) -> Any:
         if not self.args.predict_with_generate:
             return None
         own, given = self.model.generation_config, self.args.generation_config

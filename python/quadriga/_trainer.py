@@ -1,10 +1,8 @@
 """The stand-in for transformers' Trainer. The loop itself is in C++."""
 
-import contextlib
 import json
 import os
 import random
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ from quadriga._arguments import TrainingArguments
 from quadriga._callbacks import TrainerControl, TrainerState, checked_callback
 from quadriga._data import default_collator
 from quadriga._job import Job
-from quadriga._module import set_training
+from quadriga._module import running_model, set_training
 from quadriga._native import core, refusal
 from quadriga._optimiser import decay_groups
 from quadriga._results import PredictionOutput, TrainOutput
@@ -63,7 +61,6 @@ class Trainer:
         core.check(self.args.keywords(), True)
         _seed(self.args.seed)
         self.model_init = model_init
-        self._replicas: dict[int, torch.nn.Module] = {}
         self.model = model_init() if model_init else model
         self.train_dataset, self.eval_dataset = train_dataset, eval_dataset
         self.tokenizer = self.processing_class = (
@@ -77,7 +74,7 @@ class Trainer:
         self.label_names: list[str] = self.args.label_names or _forward.label_names_of(self.model)
         if (
             not self.label_names
-            and self.has_own_loss()
+            and self._has_own_loss()
             and "input_ids" in _forward.inputs_of(self.model)
         ):
             self.label_names = ["labels"]
@@ -87,12 +84,12 @@ class Trainer:
         self.loss_reduction: str | None = None
         self.on_tuned_path: bool | None = None
         self._trained_in: str | None = None
-        self.fire("on_init_end")
+        self._fire("on_init_end")
 
     @property
     def model(self) -> Any:
         """Inside compute_loss, the copy that this worker runs."""
-        return self._replicas.get(threading.get_ident(), self._model)
+        return self._model if (own := running_model()) is None else own
 
     @model.setter
     def model(self, model: Any) -> None:
@@ -135,7 +132,7 @@ class Trainer:
         self.state.log_history = self.state.log_history or json.loads(done["history"])
         metrics = job.results_in(done["results"])
         self.log(metrics)
-        self.fire("on_train_end")
+        self._fire("on_train_end")
         return TrainOutput(self.state.global_step, metrics["train_loss"], metrics)
 
     def evaluate(
@@ -155,7 +152,7 @@ class Trainer:
             return {key: value for metrics in each for key, value in metrics.items()}
         metrics = self._infer("evaluate", data, ignore_keys, metric_key_prefix).metrics
         self.log(metrics)
-        self.fire("on_evaluate", metrics=metrics)
+        self._fire("on_evaluate", metrics=metrics)
         return metrics
 
     def predict(
@@ -165,7 +162,7 @@ class Trainer:
         metric_key_prefix: str = "test",
     ) -> PredictionOutput:
         output = self._infer("predict", test_dataset, ignore_keys, metric_key_prefix)
-        self.fire("on_predict", metrics=output.metrics)
+        self._fire("on_predict", metrics=output.metrics)
         return output
 
     def compute_loss(
@@ -193,13 +190,13 @@ class Trainer:
     def save_model(self, output_dir: Folder | None = None) -> None:
         if self.args.should_save:
             _saving.save_whole(
-                self.model, self.processor(), Path(output_dir or self.args.output_dir)
+                self.model, self._processor(), Path(output_dir or self.args.output_dir)
             )
 
     def log(self, logs: dict[str, Any], start_time: float | None = None) -> None:
         logs.setdefault("epoch", self.state.epoch)
         self.state.log_history.append({"step": self.state.global_step, **logs})
-        self.fire("on_log", logs=logs)
+        self._fire("on_log", logs=logs)
 
     def log_metrics(self, split: str, metrics: Mapping[str, Any]) -> None:
         if self.args.should_save:
@@ -232,9 +229,7 @@ class Trainer:
     def is_local_process_zero(self) -> bool:
         return self.args.local_process_index == 0
 
-    # The rest is for the package's own use.
-
-    def fire(self, event: str, **keywords: Any) -> None:
+    def _fire(self, event: str, **keywords: Any) -> None:
         for name in ("model", "processing_class", "tokenizer", "optimizer", "lr_scheduler"):
             keywords[name] = getattr(self, name)
         for callback in list(self.callbacks):
@@ -243,24 +238,16 @@ class Trainer:
                     method(self.args, self.state, self.control, **keywords) or self.control
                 )
 
-    def has_own_loss(self) -> bool:
+    def _has_own_loss(self) -> bool:
         return self._overrides("compute_loss") or self.compute_loss_func is not None
 
-    def processor(self) -> Any:
+    def _processor(self) -> Any:
         own = self.processing_class
         return getattr(self.data_collator, "tokenizer", None) if own is None else own
 
-    def generation_config(self) -> Any:
+    def _generation_config(self) -> Any:
         """None unless predictions are generated."""
         return None
-
-    @contextlib.contextmanager
-    def working_on(self, model: torch.nn.Module) -> Iterator[None]:
-        self._replicas[threading.get_ident()] = model
-        try:
-            yield
-        finally:
-            del self._replicas[threading.get_ident()]
 
     def _infer(
         self, action: str, data: Any, ignore_keys: list[str] | None, prefix: str

@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from quadriga import Trainer
-from tests.support.own_models import CLASSES, VOCABULARY, pad
+from quadriga import Trainer, UserError
+from tests.support.own_models import CLASSES, VOCABULARY, Tagger, pad, token_rows
 from tests.support.plain_loop import (
     STEPS,
     assert_same_history,
@@ -210,3 +210,10 @@ def test_a_model_in_bf16(tmp_path):
     final = outputs_of(reference, BATCHES[0]).loss.item()
     assert outputs_of(model, BATCHES[0]).loss.item() == pytest.approx(final, rel=1e-2)
     assert trainer.predict(ROWS).predictions.shape[::2] == (len(ROWS), CLASSES)
+
+
+def test_a_copy_that_would_use_the_originals_weights_is_refused(tmp_path):
+    model = Tagger()
+    model.norm.register_forward_hook(lambda _, __, result: result * model.norm.weight)
+    with pytest.raises(UserError, match="the original's norm.weight"):
+        train_both(tmp_path, model, token_rows(), devices="cpu,cpu")

@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torch.nn.functional import cross_entropy
 from transformers import (
     AutoTokenizer,
     BertForMaskedLM,
@@ -169,3 +170,18 @@ def test_shuffled_epochs_are_the_same_on_any_devices(tmp_path):
     for trainer in (alone, shared):
         assert_same_history(history(trainer), expected)
         assert_same_weights(trainer.model, reference)
+
+
+@pytest.mark.usefixtures("sim_by_name")
+def test_class_weights_are_noticed_though_the_class_is_rare(tmp_path):
+    class Weighted(Trainer):
+        def compute_loss(self, model, inputs, return_outputs=False, **_):
+            logits = self.model.scores(inputs["input_ids"])[:, 0]
+            weights = torch.tensor([1.0, 9, 1, 1, 1], device=self.args.device)
+            return cross_entropy(logits, inputs["labels"], weights)
+
+    rows = [row | {"labels": int(i == 41)} for i, row in enumerate(token_rows(60))]
+    args = arguments(tmp_path, max_steps=1, devices="sim:0,sim:1")
+    trainer = Weighted(Tagger(), args, pad, rows)
+    trainer.train()
+    assert trainer.loss_reduction == "batch"

@@ -91,7 +91,7 @@ def test_max_steps_beyond_the_end_of_a_pipe(quadriga, flags, long_file, tmp_path
     some = piped(quadriga, long_file, **flags, max_steps=20, max_train_samples=8)
     assert some.history("step")[-1] == 20
     run = piped(quadriga, long_file, **flags | {"global_batch_size": 1000}, max_steps=20)
-    assert "the pipe ended after 3 steps of 20" in run.log
+    assert "the stream ended after 3 steps of 20" in run.log
 
 
 def test_a_pipes_labels_come_from_the_model_or_the_flag(quadriga, flags, tmp_path):

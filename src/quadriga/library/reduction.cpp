@@ -5,11 +5,14 @@
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/data/batch_form.h"
+#include "quadriga/data/pieces.h"
 #include "quadriga/library/module_block.h"
 
 namespace quadriga::reduction {
@@ -159,18 +162,37 @@ class Probe {
   double tolerance_ = 1e-3;
 };
 
-// `size` of the shortest, and one more of those that are clearly longer, if any is. Short ones take
-// little memory.
-std::vector<Example> unequal_examples(std::vector<Example> sample, size_t size) {
+// The first example with the rarest label. Only a rare class shows that a loss weighs classes.
+size_t with_rarest_label(const Subject& subject, const std::vector<Example>& sample) {
+  std::map<int64_t, std::pair<int64_t, size_t>> holders;  // how many, and the first
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const Value batch = subject.collate(std::span(sample).subspan(i, 1));
+    if (!batch.contains(subject.labels_key) || !batch.at(subject.labels_key).is<at::Tensor>())
+      break;
+    const at::Tensor labels = batch.tensor(subject.labels_key).cpu().to(at::kLong).contiguous();
+    const auto* first = labels.const_data_ptr<int64_t>();
+    for (const int64_t label : std::set(first, first + labels.numel())) {
+      ++holders.try_emplace(label, 0, i).first->second.first;
+    }
+  }
+  holders.erase(kIgnoredLabel);
+  return holders.empty() ? 0 : std::ranges::min(holders | std::views::values).second;
+}
+
+// `size` of the shortest, which take little memory. Then as many that are clearly longer, if any
+// is, and one with a rare label.
+std::vector<Example> unequal_examples(const Subject& subject, std::vector<Example> sample,
+                                      size_t size) {
   std::ranges::stable_sort(sample, {}, &Example::tokens);
   const int64_t longer = std::min(sample.front().tokens * 3 / 2 + 1, sample.back().tokens);
   const size_t first_longer = std::max<size_t>(
       std::ranges::lower_bound(sample, longer, {}, &Example::tokens) - sample.begin(), size);
-  std::vector<Example> chosen;
-  for (size_t i = 0; i <= 2 * size; ++i) {
-    chosen.push_back(sample[(i < size ? i : first_longer + i - size) % sample.size()]);
-  }
-  return chosen;
+  std::vector<size_t> places;
+  for (size_t i = 0; i <= 2 * size; ++i)
+    places.push_back((i < size ? i : first_longer + i - size) % sample.size());
+  const size_t rare = with_rarest_label(subject, sample);
+  if (std::ranges::count(places, rare) == 0) places.back() = rare;
+  return examples_of(places, sample);
 }
 
 }  // namespace
@@ -208,9 +230,9 @@ std::string find(const Subject& subject, std::vector<Example> sample) {
 
   // Where it can be helped, no part is of one example, which batch norm refuses.
   const size_t size = subject.batch_size > 1 ? 2 : 1;
-  const Probe probe(subject, unequal_examples(std::move(sample), size), size);
   std::optional<std::string> found;
   try {
+    const Probe probe(subject, unequal_examples(subject, std::move(sample), size), size);
     if (subject.trains) found = probe.verdict(Mode::kProbe);
     if (!found) found = probe.verdict(Mode::kLoss);
   } catch (const std::exception& error) {
