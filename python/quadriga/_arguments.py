@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from quadriga._module import running_model
 from quadriga._native import core, surroundings
 
 _TYPES: dict[str, Any] = {"bool": bool, "int": int, "float": float, "str": str, "list": list[str]}
@@ -46,7 +47,8 @@ _OF_SCRIPTS = set(
 def _declared() -> tuple[dict[str, tuple[Any, Any, str]], dict[str, str]]:
     """Each field's type, default and help, and the option that each alias stands for."""
     described = core.describe_options()
-    fields, aliases = {}, {}
+    fields = {}
+    aliases: dict[str, str] = {}
     for option in described["options"]:
         name, *others = option["names"]
         kind, default = _TYPES[option["type"]], option["default"]
@@ -69,6 +71,11 @@ _FIELDS, _ALIASES = _declared()
 if TYPE_CHECKING:
 
     class _Fields:
+        output_dir: str
+        metric_for_best_model: str | None
+        greater_is_better: bool | None
+        do_eval: bool
+
         def __init__(self, output_dir: str | os.PathLike[str] = ..., **options: Any) -> None: ...
         def __getattr__(self, name: str) -> Any: ...
         def __setattr__(self, name: str, value: Any) -> None: ...
@@ -169,7 +176,9 @@ class TrainingArguments(_Fields):
 
     @property
     def device(self) -> torch.device:
-        """Where a script may put its model first. Each worker takes it to its own."""
+        """Where a script may put its model first. Inside compute_loss, the worker's own."""
+        if (model := running_model()) is not None:
+            return next(model.parameters()).device
         names = surroundings(self.keywords())["devices"]
         return torch.device(names[self.local_process_index % len(names)])
 
