@@ -85,7 +85,9 @@ class PythonModule final : public Module {
 
 class Events final : public Callback {
  public:
-  explicit Events(Object events) : events_(std::move(events)) {}
+  explicit Events(Object events) : events_(std::move(events)), heard_(events_.call("heard")) {}
+
+  bool uses_model(const std::string& event) const override { return heard_.contains(event); }
 
   void on_begin(const TrainerState& state, const fs::path& /*checkpoint*/) override {
     tell("begin", state, {state.log_history.dump()});
@@ -123,6 +125,7 @@ class Events final : public Callback {
   }
 
   Object events_;
+  Value heard_;
 };
 
 }  // namespace

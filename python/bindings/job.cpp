@@ -90,6 +90,7 @@ Value perform(const std::string& action, const Object& job) {
   const auto tuned = is_given(stock) ? tuned_model(job, stock, *module, samples) : nullptr;
   const auto plain =
       std::make_shared<ModuleModel>(std::move(module), collate_of(job), text(parts, "labels_key"));
+  if (parts.at("is_loss_known").as<bool>()) plain->note_loss_is_known();
   Trainer trainer(tuned ? tuned : plain, options_in(job.call("keywords").as<std::string>(), false),
                   extras_of(job, parts));
 

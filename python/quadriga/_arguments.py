@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import inspect
 import json
 import os
 from typing import TYPE_CHECKING, Any
@@ -113,8 +114,11 @@ class TrainingArguments(_Fields):
     """Takes the keywords of transformers' class, and the options of the command line."""
 
     def __new__(cls, *_: Any, **keywords: Any) -> "TrainingArguments":
-        known = {field.name for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
-        core.check(json.dumps(dict.fromkeys(keywords.keys() - known)), False)  # names a near one
+        taken = inspect.signature(cls.__init__).parameters
+        if all(one.kind != one.VAR_KEYWORD for one in taken.values()):
+            core.check(
+                json.dumps(dict.fromkeys(keywords.keys() - taken)), False
+            )  # names a near one
         return super().__new__(cls)
 
     def __post_init__(self) -> None:

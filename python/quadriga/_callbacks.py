@@ -12,6 +12,16 @@ if TYPE_CHECKING:
     from quadriga._job import Job
 
 _REQUESTS = ("log", "evaluate", "save", "epoch_stop", "training_stop")
+# The loop's events, and transformers' that each sets off.
+_EVENTS = {
+    "begin": ("on_train_begin",),
+    "step_begin": ("on_epoch_begin", "on_step_begin"),
+    "step": ("on_optimizer_step", "on_step_end"),
+    "epoch_end": ("on_epoch_end",),
+    "log": ("on_log",),
+    "evaluation": ("on_evaluate",),
+    "save": ("on_save",),
+}
 
 
 class TrainerCallback:
@@ -47,10 +57,16 @@ class TrainerState:
         Path(path).write_text(text + "\n", encoding="utf-8")
 
 
+def _defines(callback: Any, event: str) -> bool:
+    """transformers' own callbacks leave the model alone."""
+    method = getattr(callback, event, None)
+    origin = getattr(method, "__module__", None) or ""
+    return method is not None and not origin.startswith("transformers.")
+
+
 def checked_callback(callback: Any) -> Any:
     callback = callback() if isinstance(callback, type) else callback
-    early = getattr(callback, "on_pre_optimizer_step", None)
-    if early is not None and not early.__module__.startswith("transformers."):
+    if _defines(callback, "on_pre_optimizer_step"):
         raise refusal(
             f"{type(callback).__name__}.on_pre_optimizer_step cannot be honoured",
             "To see or change the gradients, give optimizers= and register a step pre-hook on it.",
@@ -65,6 +81,14 @@ class Events:
         self.job, self.trainer = job, job.trainer
         self.in_epoch = False
 
+    def heard(self) -> dict[str, bool]:
+        """The events in which the user's code runs."""
+        return {
+            name: True
+            for name, events in _EVENTS.items()
+            if any(_defines(one, event) for one in self.trainer.callbacks for event in events)
+        }
+
     def update(self, numbers: dict[str, Any]) -> None:
         state = self.trainer.state
         vars(state).update(numbers)
@@ -73,6 +97,8 @@ class Events:
             state.best_model_checkpoint = str(folder)
 
     def take_requests(self) -> list[str]:
+        if self.trainer.callbacks:
+            self.job.follow_changes()
         control = self.trainer.control
         asked = [name for name in _REQUESTS if getattr(control, f"should_{name}")]
         vars(control).update({f"should_{name}": False for name in asked})
@@ -87,7 +113,6 @@ class Events:
             self.in_epoch = True
             self.trainer._fire("on_epoch_begin")
         self.trainer._fire("on_step_begin")
-        self.job.follow_changes()
 
     def step(self) -> None:
         self.trainer._fire("on_optimizer_step")

@@ -114,11 +114,16 @@ def default_collator(examples: list[Any]) -> Any:
     if isinstance(first, torch.Tensor | np.ndarray):
         return _stacked(examples)
     rows = [one if isinstance(one, Mapping) else vars(one) for one in examples]
-    return {
-        "labels" if key in ("label", "label_ids") else key: _stacked([row[key] for row in rows])
-        for key in rows[0]
-        if any(row[key] is not None for row in rows)
-    }
+    batch = {}
+    for key in rows[0]:
+        if all(row[key] is None for row in rows):
+            continue
+        column = _stacked([row[key] for row in rows])
+        is_label = key in ("label", "label_ids")
+        if is_label and isinstance(column, torch.Tensor):
+            column = column.float() if column.is_floating_point() else column.long()
+        batch["labels" if is_label else key] = column
+    return batch
 
 
 def _stacked(column: list[Any]) -> Any:
@@ -140,4 +145,4 @@ def _is_numbers(entry: Any) -> bool:
         return len(entry) > 0 and not isinstance(entry[0], torch.Tensor) and _is_numbers(entry[0])
     if isinstance(entry, np.ndarray):
         return entry.dtype.kind in "biuf"
-    return isinstance(entry, torch.Tensor | np.number | int | float)
+    return isinstance(entry, torch.Tensor | np.number | np.bool_ | int | float)

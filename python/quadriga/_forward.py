@@ -30,14 +30,14 @@ def call(model: torch.nn.Module, inputs: Any) -> Any:
 
 
 def loss_in(outputs: Any, is_expected: bool) -> Any:
-    """Unless one `is_expected`, only a scalar in its place counts as the loss."""
+    """Unless one `is_expected`, a tensor of one element is not the loss: only a scalar is."""
     if isinstance(outputs, Mapping):
         return outputs.get("loss")
     is_sequence = isinstance(outputs, list | tuple)
     first = (outputs[0] if len(outputs) else None) if is_sequence else outputs
     if not isinstance(first, torch.Tensor) or not first.is_floating_point():
         return None
-    return first if first.dim() == 0 or is_expected else None
+    return first if first.dim() == 0 or (is_expected and first.numel() == 1) else None
 
 
 def predictions_in(outputs: Any, ignored: list[str], has_own_loss: bool) -> Any:

@@ -12,7 +12,7 @@ import torch
 from quadriga import _forward, _saving, _tuned
 from quadriga._callbacks import Events
 from quadriga._data import Held, Source, count_tokens
-from quadriga._module import Module
+from quadriga._module import Module, is_peft, settings_of
 from quadriga._native import core, refusal, surroundings
 from quadriga._optimiser import OwnOptimiser
 from quadriga._results import EvalPrediction
@@ -39,7 +39,7 @@ class Job:
         if action == "train" and trainer.optimizer is not None:
             own = (trainer.optimizer, trainer.lr_scheduler)
             self.optimiser = OwnOptimiser(*own, self.model, self.args)
-        self.was_trained = [parameter.requires_grad for parameter in self.model.parameters()]
+        self.settings = settings_of(self.model)
         self.other_scores: dict[str, Any] = {}  # of compute_metrics, that are no numbers
         self.is_tuned = self.args.tuned_path and _tuned.is_stock(self.model)
         self.sources: dict[str, Source | None] = {}
@@ -67,6 +67,8 @@ class Job:
             return "the loss is your own"
         if self.optimiser:
             return "the optimizer is your own"
+        if self.trainer._overrides("save_model"):
+            return "save_model is your own"
         if self.trainer.label_names != ["labels"]:
             return "the labels are not those under `labels`"
         return _tuned.change_in(self.model)
@@ -94,6 +96,8 @@ class Job:
 
     def parts(self) -> dict[str, Any]:
         trainer, stock = self.trainer, None
+        base = self.model.get_base_model() if is_peft(self.model) else self.model
+        is_partial = is_peft(self.model) or trainer._overrides("save_model")
         if self.is_tuned:
             stock = {
                 "class": type(self.model).__name__,
@@ -108,7 +112,9 @@ class Job:
             "events": Events(self) if self.action == "train" else None,
             "optimiser": self.optimiser,
             "has_metrics": bool(trainer.compute_metrics) and not self.args.prediction_loss_only,
-            "weights_file": _saving.checkpoint_file(self.model),
+            "is_loss_known": _tuned.is_stock(base) and not trainer._has_own_loss(),
+            # It must not pass for the model, if that is saved in another form beside it.
+            "weights_file": "trained.safetensors" if is_partial else "model.safetensors",
         }
 
     def config(self, batch: Any) -> str:
@@ -141,8 +147,9 @@ class Job:
             loss, outputs = self._loss(model, given, wants_outputs)
         elif not generates:
             outputs = _forward.call(model, given)
-        if loss is not None and loss.dim() > 0:
-            loss = loss.mean()
+        if loss is not None and loss.numel() != 1:
+            raise refusal(f"the loss has the shape {list(loss.shape)}", "Take its mean or its sum.")
+        loss = None if loss is None else loss.reshape(())
         if not wants_outputs:
             return loss, None
         if generates:
@@ -173,7 +180,11 @@ class Job:
         return {"predictions": predictions, "label_ids": labels, "inputs": shown}
 
     def keep(self, batch: Any, predictions: torch.Tensor) -> Any:
-        return encode(self._kept(decode(batch), predictions), arrays=True)
+        # Scripts take such a model's logits out of a tuple, whose rest is the encoder's states.
+        outputs = (
+            (predictions, None) if self.has_two_stacks and not self.generation else predictions
+        )
+        return encode(self._kept(decode(batch), outputs), arrays=True)
 
     def score(self, outputs: Any) -> dict[str, float]:
         prediction = EvalPrediction(**decode(outputs, to_numpy))
@@ -194,20 +205,19 @@ class Job:
         return results | self.other_scores if "eval_samples" in results else results
 
     def save_more(self, folder: str) -> None:
-        _saving.save_beside_weights(self.model, self.trainer._processor(), Path(folder))
+        if self.trainer._overrides("save_model"):
+            self.trainer.save_model(folder)
+        else:
+            _saving.save_beside_weights(self.model, self.trainer._processor(), Path(folder))
 
     def follow_changes(self) -> None:
-        """Callbacks may freeze parameters between steps."""
-        if not self.trainer.callbacks:
+        """Callbacks may freeze parameters, or set a module's numbers and switches."""
+        if not self.is_tuned and not self.module.replicas:
             return
-        is_trained = [parameter.requires_grad for parameter in self.model.parameters()]
-        if is_trained == self.was_trained:
-            return
-        if self.is_tuned:
-            raise refusal(
-                "a callback changed requires_grad on the tuned path", "Give tuned_path=False."
-            )
+        earlier, self.settings = self.settings, settings_of(self.model)
+        changes = {key: now for key, now in self.settings.items() if earlier.get(key, ...) != now}
+        if changes and self.is_tuned:
+            name = ".".join(filter(None, next(iter(changes))))
+            raise refusal(f"a callback changed {name} on the tuned path", "Give tuned_path=False.")
         for replica in self.module.replicas:
-            for parameter, wanted in zip(replica.model.parameters(), is_trained, strict=True):
-                parameter.requires_grad_(wanted)
-        self.was_trained = is_trained
+            replica.take_settings(changes)

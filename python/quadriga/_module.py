@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import re
 import threading
 import types
@@ -18,6 +19,7 @@ from quadriga._values import decode, encode
 Run = Callable[[torch.nn.Module, Any, bool], tuple[torch.Tensor | None, Any]]
 
 _UNDECAYED = re.compile(r"bias|layernorm|rmsnorm|(^|[._])norm($|\.)")
+_PLAIN = (bool, int, float, str)
 _RUNNING = threading.local()
 _CHANGING_MODE = threading.Lock()
 _ONE_PROCESS_EACH = "Start a process for each device (quadriga launch python ...), or use one."
@@ -49,6 +51,18 @@ def set_training(model: torch.nn.Module, trains: bool) -> None:
         model.train(trains)
         for attributes in on_sim:
             del attributes["_kernels_device"]
+
+
+def settings_of(model: torch.nn.Module) -> dict[tuple[str, str], Any]:
+    """Plain attributes and requires_grad, by their owner's name and their own."""
+    found = {}
+    for prefix, owner in model.named_modules():
+        for name, value in vars(owner).items():
+            if type(value) in _PLAIN and name != "training" and not name.startswith("_"):
+                found[prefix, name] = value
+    for prefix, parameter in model.named_parameters():
+        found[prefix, "requires_grad"] = parameter.requires_grad
+    return found
 
 
 class Module:
@@ -97,6 +111,11 @@ class Module:
             cause = f"the model cannot be copied for another device: {error}"
             raise refusal(cause, _ONE_PROCESS_EACH) from error
         return self.replicas[-1]
+
+    def take_settings(self, settings: dict[tuple[str, str], Any]) -> None:
+        for (prefix, name), value in settings.items():
+            owner = functools.reduce(getattr, filter(None, prefix.split(".")), self.model)
+            setattr(owner, name, value)
 
     def forward(self, batch: Any, mode: str) -> dict[str, Any]:
         trains = mode in ("train", "probe")

@@ -1,5 +1,6 @@
 """A model's files, as transformers and peft write them."""
 
+import itertools
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,11 +10,7 @@ import safetensors.torch
 import torch
 
 from quadriga._module import is_peft
-
-
-def checkpoint_file(model: torch.nn.Module) -> str:
-    """An adapter's trained tensors alone must not pass for a whole model."""
-    return "trained.safetensors" if is_peft(model) else "model.safetensors"
+from quadriga._native import core
 
 
 def save_beside_weights(model: Any, processor: Any, folder: Path) -> None:
@@ -21,7 +18,10 @@ def save_beside_weights(model: Any, processor: Any, folder: Path) -> None:
     if is_peft(model):
         model.save_pretrained(folder)
     elif hasattr(model, "save_pretrained"):
-        _save_parts(folder, getattr(model, "config", None), vars(model).get("generation_config"))
+        config = getattr(model, "config", None)
+        if hasattr(config, "architectures"):
+            model.config.architectures = [type(model).__name__]
+        _save_parts(folder, config, vars(model).get("generation_config"))
     _save_parts(folder, processor)
 
 
@@ -32,6 +32,17 @@ def save_whole(model: Any, processor: Any, folder: Path) -> None:
     else:
         safetensors.torch.save_file(_apart(model), folder / "model.safetensors", {"format": "pt"})
     _save_parts(folder, processor)
+
+
+def set_checkpoints_aside(folder: Path) -> None:
+    checkpoints = list(folder.glob("checkpoint-*"))
+    if checkpoints:
+        names = (folder / f"earlier-{number}" for number in itertools.count(1))
+        aside = next(name for name in names if not name.exists())
+        aside.mkdir()
+        for checkpoint in checkpoints:
+            checkpoint.rename(aside / checkpoint.name)
+        core.log(f"The checkpoints of the last train() are now in {aside}")
 
 
 def save_metrics(folder: Path, split: str, metrics: Mapping[str, Any], combined: bool) -> None:

@@ -108,13 +108,15 @@ class Trainer:
         if self.model_init is not None:
             _seed(self.args.seed)
             self.model, self.optimizer, self.lr_scheduler = self.model_init(), None, None
-        if self.optimizer is None:
-            self._build_own_optimizer()
+        has_own = self._overrides("create_optimizer") or self.optimizer_cls_and_kwargs
+        if self.optimizer is None and has_own:
+            self.optimizer = self.create_optimizer() or self.optimizer
         changes: dict[str, Any] = {}
         if resume_from_checkpoint is not None:
             changes["resume_from_checkpoint"] = resume_from_checkpoint
-        if self._trained_in == self.args.output_dir:  # the checkpoints there are this object's
-            changes["overwrite_output_dir"] = True
+        is_again = self._trained_in == self.args.output_dir and not self.args.overwrite_output_dir
+        if is_again and not resume_from_checkpoint and self.args.should_save:
+            _saving.set_checkpoints_aside(Path(self.args.output_dir))
         self.state, self.control = self._new_state(), TrainerControl()
         evaluates = self.args.eval_strategy != "no" or self.args.eval_on_start or self.callbacks
         can_wait = self.args.eval_strategy == "no" and isinstance(
@@ -187,11 +189,24 @@ class Trainer:
             loss = _forward.loss_in(outputs, is_labelled or model.training)
         return (loss, outputs) if return_outputs else loss
 
-    def save_model(self, output_dir: Folder | None = None) -> None:
+    def save_model(self, output_dir: Folder | None = None, _internal_call: bool = False) -> None:
         if self.args.should_save:
             _saving.save_whole(
                 self.model, self._processor(), Path(output_dir or self.args.output_dir)
             )
+
+    def create_optimizer(self) -> Any:
+        """For an override to build on. Without one, the optimiser is the loop's own."""
+        if self.optimizer is None:
+            args = self.args
+            usual = {
+                "lr": args.learning_rate,
+                "eps": args.adam_epsilon,
+                "betas": (args.adam_beta1, args.adam_beta2),
+            }
+            kind, keywords = self.optimizer_cls_and_kwargs or (torch.optim.AdamW, usual)
+            self.optimizer = kind(decay_groups(self.model, args.weight_decay), **keywords)
+        return self.optimizer
 
     def log(self, logs: dict[str, Any], start_time: float | None = None) -> None:
         logs.setdefault("epoch", self.state.epoch)
@@ -294,14 +309,6 @@ class Trainer:
                 "Leave eval_strategy out, and call evaluate() from a callback.",
             )
 
-    def _build_own_optimizer(self) -> None:
-        trainer: Any = self
-        if self._overrides("create_optimizer"):
-            self.optimizer = trainer.create_optimizer() or self.optimizer
-        elif self.optimizer_cls_and_kwargs is not None:
-            kind, keywords = self.optimizer_cls_and_kwargs
-            self.optimizer = kind(decay_groups(self.model, self.args.weight_decay), **keywords)
-
     def _new_state(self) -> TrainerState:
         return TrainerState(
             num_train_epochs=self.args.num_train_epochs,
@@ -317,7 +324,7 @@ def _seed(seed: int) -> None:
 
 
 def _collator_for(processor: Any) -> Callable[[list[Any]], Any]:
-    if not hasattr(processor, "pad"):
+    if not hasattr(processor, "padding_side"):  # an image processor's pad is another thing
         return default_collator
     from transformers import DataCollatorWithPadding
 

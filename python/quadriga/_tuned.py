@@ -27,8 +27,10 @@ def change_in(model: Any) -> str | None:
     except (TypeError, ValueError, KeyError, AssertionError) as error:
         return f"its config alone does not build it ({error})"
     own = dict(model.named_modules())
+    # Scripts give a decoder its pad token after loading. RoBERTa counts positions from that token.
+    free = _FREE if "roberta" in model.config.model_type else _FREE | {"padding_idx"}
     for name in [*own, *fresh]:
-        if change := _change_between(own.get(name), fresh.get(name)):
+        if change := _change_between(own.get(name), fresh.get(name), free):
             return f"{name or 'the model'} {change}"
     for name, parameter in model.named_parameters():
         if parameter._backward_hooks or parameter._post_accumulate_grad_hooks:
@@ -36,7 +38,7 @@ def change_in(model: Any) -> str | None:
     return None
 
 
-def _change_between(module: Any, fresh: Any) -> str | None:
+def _change_between(module: Any, fresh: Any, free: set[str]) -> str | None:
     if type(module) is not type(fresh):
         return "was added, removed or replaced"
     if any(_is_users(hook) for hooks in _HOOKS for hook in getattr(module, hooks).values()):
@@ -48,7 +50,7 @@ def _change_between(module: Any, fresh: Any) -> str | None:
         return "has another forward or loss"
     for name, value in vars(fresh).items():
         is_setting = isinstance(value, int | float | str) and not name.startswith("_")
-        if is_setting and name not in _FREE and getattr(module, name, None) != value:
+        if is_setting and name not in free and getattr(module, name, None) != value:
             return f"has another {name} than its config gives"
     return None
 
@@ -65,11 +67,15 @@ def _is_users(function: Any) -> bool:
 
 
 def config_of(model: Any, labels: Any) -> str:
-    """With the kind of classification that transformers would infer from a batch's `labels`."""
-    config = model.config.to_dict()
-    if not config.get("problem_type") and isinstance(labels, torch.Tensor):
-        if model.config.num_labels == 1:
-            config["problem_type"] = "regression"
-        elif labels.is_floating_point():
-            config["problem_type"] = "multi_label_classification"
-    return json.dumps(config, default=str)
+    """As the model's forward would, this settles the kind of classification by a batch's labels."""
+    config = model.config
+    classifies = type(model).__name__.endswith("ForSequenceClassification")
+    if classifies and not config.problem_type and isinstance(labels, torch.Tensor):
+        kind = "multi" if labels.is_floating_point() else "single"
+        config.problem_type = (
+            "regression" if config.num_labels == 1 else f"{kind}_label_classification"
+        )
+    padding = model.get_input_embeddings().padding_idx
+    return json.dumps(
+        config.to_dict() | {"padding_idx": -1 if padding is None else padding}, default=str
+    )

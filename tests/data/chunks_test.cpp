@@ -31,7 +31,7 @@ RC_GTEST_PROP(Chunks, UseEachExampleOnceWithinTheLimit, ()) {
   const int workers = *rc::gen::inRange(1, 5);
   const int64_t most = *rc::gen::inRange(1, 9);
   Piece used;
-  for (const Piece& piece : pieces_of(step, workers, {most, *rc::gen::inRange(0, 100)})) {
+  for (const Piece& piece : pieces_of(step, workers, {most, false, *rc::gen::inRange(0, 100)})) {
     RC_ASSERT(!piece.empty() && std::ssize(piece) <= most);
     used.insert(used.end(), piece.begin(), piece.end());
   }
@@ -42,8 +42,9 @@ RC_GTEST_PROP(Chunks, UseEachExampleOnceWithinTheLimit, ()) {
 
 TEST(Chunks, LikeLengthsGoTogetherWhereThatPays) {
   const std::vector<Example> step = of_lengths({100, 5, 90, 6, 7});
-  EXPECT_EQ(pieces_of(step, 1, {8, 50}), (std::vector<Piece>{{0, 2}, {1, 3, 4}}));
-  EXPECT_EQ(pieces_of(step, 1, {8, 1000}), (std::vector<Piece>{{0, 1, 2, 3, 4}}));
+  EXPECT_EQ(pieces_of(step, 1, {8, false, 50}), (std::vector<Piece>{{0, 2}, {1, 3, 4}}));
+  EXPECT_EQ(pieces_of(step, 1, {8, false, 1000}), (std::vector<Piece>{{0, 1, 2, 3, 4}}));
+  EXPECT_EQ(pieces_of(step, 2, {8, false}), (std::vector<Piece>{{0, 1, 2}, {3, 4}}));
   EXPECT_EQ(pieces_of(step, 2, {2}), (std::vector<Piece>{{0, 1}, {2, 3}, {4}}));
 }
 

@@ -37,10 +37,11 @@ int64_t padded_tokens(const Piece& piece, std::span<const Example> step) {
 std::vector<std::vector<Piece>> cut_into_chunks(std::span<const Example> step, int workers,
                                                 const Chunking& chunking) {
   Piece order = order_of(step.size(), std::nullopt);
-  std::vector<size_t> sizes(step.size(), chunking.examples);
+  size_t most = chunking.examples;
+  if (!chunking.is_exact) most = std::min(most, (step.size() + workers - 1) / workers);
+  std::vector<size_t> sizes(step.size(), most);
   if (chunking.overhead) {
     std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return step[i].tokens; });
-    const size_t most = std::min<size_t>(chunking.examples, (step.size() + workers - 1) / workers);
     sizes = cheapest_sizes(step, order, most, *chunking.overhead);
   }
   std::vector<Piece> pieces;

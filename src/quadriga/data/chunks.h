@@ -7,8 +7,9 @@ namespace quadriga {
 // How pieces are cut for a model that pads them, and whose user thinks in examples.
 struct Chunking {
   int64_t examples = 1;  // the most in a piece
+  // Consecutive and full, and so the same on any number of workers.
+  bool is_exact = true;
   // What one more piece costs, in padded tokens. With it, examples of like length go together.
-  // Without, pieces are consecutive and full, and so the same on any number of workers.
   std::optional<int64_t> overhead;
 };
 

@@ -20,6 +20,7 @@ std::unique_ptr<Module> replica_of(const Module& module) {
   std::map<std::string, at::Tensor> originals;
   for (const NamedTensor& one : module.tensors()) originals[one.name] = one.tensor;
   for (const NamedTensor& one : replica->tensors()) {
+    if (!originals.contains(one.name)) continue;  // a result that forward works out anew
     const at::Tensor& original = originals.at(one.name);
     one.tensor.set_data(original.detach());
     if (one.kind == NamedTensor::Kind::kParameter)
@@ -67,9 +68,13 @@ class ModuleTask final : public UserTask {
     if (reduction_.empty()) reduction_ = reduction::kBatch;
 
     engine.evaluation_chunks = {mine.options.per_device_eval_batch_size};
-    engine.chunks = {batch_size};
-    if (reduction_ != reduction::kBatch)
+    engine.chunks = {batch_size, reduction_ == reduction::kBatch};
+    // A loss may change in ways that no trial shows, so only a sure one gets other batches than the
+    // user asked for.
+    if (!engine.chunks->is_exact &&
+        (model_.is_loss_known_ || mine.options.loss_reduction != "auto")) {
       engine.chunks->overhead = agreed.as<Value::List>()[1].as<int64_t>();
+    }
     if (mine.trains) log::info(reduction::describe(reduction_, batch_size));
   }
 

@@ -37,6 +37,8 @@ class ModuleModel final : public UserModel {
         collate_(std::move(collate)),
         labels_key_(std::move(labels_key)) {}
 
+  // Its code is a library's, and stays what a trial finds it to be.
+  void note_loss_is_known() { is_loss_known_ = true; }
   // The --loss_reduction that the last call went by; empty if it met no loss.
   const std::string& reduction() const { return reduction_; }
 
@@ -50,6 +52,7 @@ class ModuleModel final : public UserModel {
   Collate collate_;
   std::string labels_key_;
   std::string reduction_;
+  bool is_loss_known_ = false;
 };
 
 }  // namespace quadriga

@@ -4,7 +4,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/library/lent_gradients.h"
 #include "quadriga/library/sources.h"
-#include "quadriga/library/user_task.h"
+#include "quadriga/library/upkeep.h"
 #include "quadriga/train/inputs.h"
 #include "quadriga/train/loop.h"
 #include "quadriga/train/opening.h"
@@ -13,44 +13,6 @@
 
 namespace quadriga {
 namespace {
-
-constexpr const char* kOwnOptimiserFile = "optimizer.pt";
-
-// Comes before the user's callbacks, so that they find their tensors and their optimiser current.
-class Upkeep final : public Callback {
- public:
-  Upkeep(const Call& call, UserTask& task, const Engine& engine, bool has_original)
-      : extras_(call.extras), task_(task), engine_(engine), has_original_(has_original) {}
-
-  void on_begin(const TrainerState& /*state*/, const fs::path& checkpoint) override {
-    if (checkpoint.empty()) return;
-    task_.publish(engine_.executor);
-    if (!extras_.optimiser) return;
-    const Value state =
-        engine_.workers.on_first([&] { return read_file(checkpoint / kOwnOptimiserFile); });
-    if (has_original_) extras_.optimiser->restore(state.as<std::string>());
-  }
-
-  void on_step(const TrainerState& /*state*/, double /*loss*/) override {
-    task_.after_step();
-    // This waits for the shards that ZeRO is handing round.
-    if (!extras_.callbacks.empty()) engine_.executor.weights(Executor::Which::kAll);
-  }
-
-  void on_evaluation(const TrainerState& /*state*/, const Json& /*metrics*/) override { publish(); }
-  void on_save(const TrainerState& /*state*/) override { publish(); }
-  void on_end(const TrainerState& /*state*/) override { task_.publish(engine_.executor); }
-
- private:
-  void publish() const {
-    if (!extras_.callbacks.empty()) task_.publish(engine_.executor);
-  }
-
-  const Extras& extras_;
-  UserTask& task_;
-  const Engine& engine_;
-  bool has_original_;
-};
 
 class Session {
  public:
@@ -128,13 +90,10 @@ class Session {
     Loop loop(engine, options, folder.global_batch_size(), *job_.train, job_.validation.get(),
               extras.optimiser ? make_own : Loop::MakeOptimiser());
     Progress progress;
-    Upkeep upkeep(call_, *task_, engine, has_original_);
-    loop.add(upkeep);
+    Upkeep upkeep(extras, *task_, engine, has_original_);
     loop.add(progress);
+    loop.add(upkeep);
     if (!extras.callbacks.empty()) loop.heed_requests();
-    for (const std::shared_ptr<Callback>& callback : extras.callbacks) {
-      if (has_original_) loop.add(*callback);
-    }
     try {
       loop.train(folder);
     } catch (const Stopped&) {

@@ -1,5 +1,7 @@
 #include "quadriga/library/user_task.h"
 
+#include <ATen/ops/stack.h>
+
 #include "quadriga/base/strings.h"
 #include "quadriga/parallel/shards.h"
 
@@ -102,6 +104,30 @@ void UserTask::publish(Executor& executor) const {
     for (const LazyTensor& whole : wholes)
       copy_unless_same(by_name_.at(whole.name), whole.values());
   });
+}
+
+void UserTask::take_back(Executor& executor) const {
+  fill_from_first(executor.weights(Executor::Which::kAll), assignment_.workers,
+                  [&](const std::string& name, const at::Tensor& whole) {
+                    copy_unless_same(whole, by_name_.at(name).detach());
+                  });
+  for (const Portion& other : other_tensors()) assignment_.workers.broadcast(other.held.elements);
+}
+
+bool UserTask::is_in_place(Executor& executor) const {
+  return std::ranges::all_of(executor.weights(Executor::Which::kAll), [&](const Portion& one) {
+    return by_name_.at(one.tensor.name).is_alias_of(one.held.elements);
+  });
+}
+
+double UserTask::fingerprint() const {
+  std::vector<at::Tensor> sums;
+  for (const NamedTensor& one : distinct(tensors())) {
+    if (!one.is_stored) continue;
+    const at::Tensor sum = one.tensor.detach().sum(at::kFloat).nan_to_num(0, 0, 0);
+    sums.push_back(sum.to(assignment_.device.device));
+  }
+  return at::stack(sums).cpu().sum(at::kDouble).item<double>();
 }
 
 Portions UserTask::other_tensors() const {

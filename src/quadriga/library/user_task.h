@@ -34,6 +34,12 @@ class UserTask : public Task {
   virtual void after_step() {}
   // Brings the user's tensors up to date. All workers call it.
   void publish(Executor& executor) const;
+  // The other way, from the first worker's.
+  void take_back(Executor& executor) const;
+  // Whether those are the executor's own memory.
+  bool is_in_place(Executor& executor) const;
+  // A number that changes with their values.
+  double fingerprint() const;
   // The user's tensor of that name, if this worker is the one to change it.
   at::Tensor original(const std::string& name) const;
 

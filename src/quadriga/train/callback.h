@@ -25,9 +25,14 @@ class Callback {
   virtual void on_save(const TrainerState& /*state*/) {}
   virtual void on_end(const TrainerState& /*state*/) {}
 
+  // Whether it reads or writes a user's model in an event, such as "step_begin". Keeping that model
+  // current takes time where the weights are sharded.
+  virtual bool uses_model(const std::string& /*event*/) const { return true; }
+
   enum Request : uint8_t { kLog = 1, kEvaluate = 2, kSave = 4, kEndEpoch = 8, kStop = 16 };
   // From any of the above. It is done at the next chance, on all workers.
   void request(Request what) { requests_ |= what; }
+  void request_as(Callback& other) { requests_ |= other.take_requests(); }
   int64_t take_requests() { return std::exchange(requests_, 0); }
 
  private:

@@ -20,12 +20,13 @@ TrainerState share_state(const fs::path& checkpoint, Communicator& workers) {
   return TrainerState::from(Json::parse(text.as<std::string>()));
 }
 
-void share_tensors(const fs::path& checkpoint, const Portions& destinations,
-                   Communicator& workers) {
+void share_tensors(const fs::path& checkpoint, const std::vector<std::string>& file_names,
+                   const Portions& destinations, Communicator& workers) {
   TensorFiles files;
   if (workers.is_first()) {
     for (const auto& [name, checksum] : Manifest::read(checkpoint).files) {
-      if (name.ends_with(".safetensors")) files.add_file(checkpoint / name);
+      if (name.ends_with(".safetensors") && std::ranges::count(file_names, name) > 0)
+        files.add_file(checkpoint / name);
     }
   }
   fill_from_first(destinations, workers, [&](const std::string& name, const at::Tensor& tensor) {

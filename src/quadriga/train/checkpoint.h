@@ -18,7 +18,9 @@ TrainerState load_state(const fs::path& checkpoint);
 
 // Only the first worker reads for these two, since the others may not see its disk.
 TrainerState share_state(const fs::path& checkpoint, Communicator& workers);
-// Fills each of `destinations` from the checkpoint's tensor of the same name.
-void share_tensors(const fs::path& checkpoint, const Portions& destinations, Communicator& workers);
+// Fills each of `destinations` from the tensor of the same name, in those of `file_names` that the
+// checkpoint has.
+void share_tensors(const fs::path& checkpoint, const std::vector<std::string>& file_names,
+                   const Portions& destinations, Communicator& workers);
 
 }  // namespace quadriga

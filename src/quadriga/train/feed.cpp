@@ -37,7 +37,7 @@ Step Feed::take() {
 }
 
 std::optional<std::string> Feed::cut_finer(Step& step) {
-  if (step.largest_divisible == 0 || (chunks_ && !chunks_->overhead)) return std::nullopt;
+  if (step.largest_divisible == 0 || (chunks_ && chunks_->is_exact)) return std::nullopt;
   int64_t& limit = chunks_ ? chunks_->examples : piece_tokens_;
   limit = std::max<int64_t>(step.largest_divisible / 2, 1);
   cut(step);

@@ -85,8 +85,8 @@ void Loop::resume(RunFolder& folder) {
                         counted(*total, "step")),
                     "Raise --max_steps or --num_train_epochs, or name an earlier checkpoint.");
   }
-  share_tensors(checkpoint, stored_weights(), engine_.workers);
-  share_tensors(checkpoint, optimiser_->state(), engine_.workers);
+  share_tensors(checkpoint, engine_.task.saved_files(), stored_weights(), engine_.workers);
+  share_tensors(checkpoint, {kOptimiserFile}, optimiser_->state(), engine_.workers);
   if (options_.best.load_best_model_at_end) folder.secure_best(state_);
   log::info(cat("Resuming from ", checkpoint.string()));
 }
@@ -324,7 +324,7 @@ void Loop::load_best(const RunFolder& folder) {
   if (best == state_.global_step) return;
   const fs::path checkpoint = folder.whole_checkpoint(best);
   log::info(cat("Taking the best model, from ", checkpoint.string()));
-  share_tensors(checkpoint, stored_weights(), engine_.workers);
+  share_tensors(checkpoint, engine_.task.saved_files(), stored_weights(), engine_.workers);
   evaluation_.reset();
   saved_step_ = state_.global_step;  // these weights must never be saved as the last step's
 }

@@ -44,6 +44,7 @@ Form::Form(const std::string& class_name, const Json& config, NamedTensors all, 
   } else if (class_name != architecture.language_class || !architecture.decoder) {
     refuse(cat(class_name, " has a head that is not implemented"));
   }
+  architecture.padding_word = config.value("padding_idx", architecture.padding_word);
   const at::Tensor output = tensor(architecture.output + ".weight");
   architecture.ties_output = output.is_same(tensor(architecture.words + ".weight"));
   check_tensors();

@@ -26,7 +26,9 @@ bool holds_anywhere(const at::Tensor& truths) { return truths.any().item<bool>()
 at::Tensor entry(const Value& batch, const std::string& key) {
   if (!batch.contains(key) || batch.at(key).is<std::monostate>()) return {};
   expect(batch.at(key).is<at::Tensor>(), key + " that are no tensor");
-  return batch.tensor(key).cpu();
+  const at::Tensor& given = batch.tensor(key);
+  if (given.dim() != 2 || given.size(1) > 0) return given.cpu();
+  return at::full({given.size(0), 1}, key == "labels" ? kIgnored : 0, at::kLong);  // empty texts
 }
 
 at::Tensor grid(const Value& batch, const std::string& key, const at::Tensor& like = {}) {
@@ -83,6 +85,10 @@ PaddedBatch::PaddedBatch(const Form& form, const Value& batch) : form_(form) {
   last_is_real_ = is_real_;
   if (form.has_both_stacks()) read_decoder_inputs(batch);
   if (labels_.defined()) read_targets();
+  // Blocks take no empty sequence, so an empty text keeps one token that nothing reads.
+  const bool is_by_token = form.head != Head::kText && !form.has_both_stacks();
+  expect(is_by_token || is_real_.select(1, 0).all().item<bool>(), "a text without a token");
+  is_real_.select(1, 0).fill_(true);
 }
 
 void PaddedBatch::read_inputs(const Value& batch) {
@@ -92,8 +98,7 @@ void PaddedBatch::read_inputs(const Value& batch) {
   const at::Tensor mask = grid(batch, "attention_mask", ids_);
   is_real_ = mask.defined() ? mask.ne(0) : at::ones_like(ids_, at::kBool);
   const at::Tensor lengths = is_real_.sum(1);
-  expect(lengths.equal(ends_of(is_real_)) && !holds_anywhere(lengths.eq(0)),
-         "padding that is not on the right");
+  expect(lengths.equal(ends_of(is_real_)), "padding that is not on the right");
   expect(!holds_anywhere(lengths.gt(stack.positions.longest)),
          cat("a sequence of more than the model's ", stack.positions.longest, " positions"));
   const at::Tensor real = ids_.masked_select(is_real_);
