@@ -35,7 +35,9 @@ def contestants(table: str, args: argparse.Namespace) -> dict[str, list[str]]:
     theirs = [*process.peer_command("drop_in", args), "--library=transformers"]
     # Quadriga's pieces may be as large as the Trainer's batches.
     ours.append(f"--per_device_train_batch_size={args.batch // len(args.devices.split(','))}")
-    return {THEIRS: [*theirs, f"--module={table}"], OURS: [*ours, f"--module={table}"]}
+    grouped = [*ours, "--group_by_length=true"]
+    commands = {THEIRS: theirs, OURS: ours, f"{OURS}, group_by_length": grouped}
+    return {name: [*command, f"--module={table}"] for name, command in commands.items()}
 
 
 def disagreements(runs: dict[str, Run], args: argparse.Namespace) -> Iterator[str]:

@@ -132,6 +132,8 @@ class TrainingArguments(_Fields):
             self.metric_for_best_model = "loss"
         if self.greater_is_better is None and self.metric_for_best_model is not None:
             self.greater_is_better = not self.metric_for_best_model.endswith("loss")
+        if self.train_sampling_strategy == "group_by_length":
+            self.group_by_length = True
         self.do_eval = self.do_eval or self.eval_strategy != "no"
         core.check(self.keywords(), False)
 

@@ -34,20 +34,20 @@ def tiny_llama(kind=transformers.LlamaForCausalLM, **settings):
 
 
 def test_a_users_loss_sees_the_batches_that_were_asked_for(tmp_path):
-    """Unless the user says what it is: a term may be switched on after the trial."""
+    """Unless grouping is asked for: a term may be switched on after the trial."""
     rows = [{key: row[key] * (1 if i % 2 else 40) for key in row} for i, row in enumerate(ROWS)]
     sizes = {}
-    for reduction in ("auto", "labels"):
+    for groups in (False, True):
         model, seen = Tagger(), []
         model.embedding.register_forward_pre_hook(
             lambda _, ids, seen=seen: seen.append(len(ids[0]))
         )
         args = arguments(
-            tmp_path, per_device_train_batch_size=7, max_steps=1, loss_reduction=reduction
+            tmp_path, per_device_train_batch_size=7, max_steps=1, group_by_length=groups
         )
         Trainer(model, args, pad, InOrder(rows)).train()
-        sizes[reduction] = seen[-1]
-    assert sizes["auto"] == 7 > sizes["labels"]
+        sizes[groups] = seen[-1]
+    assert sizes[False] == 7 > sizes[True]
 
 
 def test_a_second_train_keeps_the_firsts_checkpoints(tmp_path):

@@ -15,6 +15,7 @@ struct TrainingOptions : LoopOptions {
 
   int64_t per_device_eval_batch_size = 8;
   std::string loss_reduction = "auto";
+  bool group_by_length = false;
 
   void declare(OptionSet& options);
   // Those that affect the result, by their flags.
