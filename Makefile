@@ -59,8 +59,9 @@ test-conda: venv
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)
 gpu-check:
 	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_TESTS=ON -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
-	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device
+	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device test_kernels
 	"$(GPU_PYTHON)" -m bench.gpu_check --build build/gpu
+	"$(GPU_PYTHON)" -m bench.gpu_speed --quadriga build/gpu/quadriga $(BENCH_FLAGS)
 
 lint: configure lint-packages venv
 	@echo clang-format-$(LLVM) --dry-run --Werror ...

@@ -15,11 +15,13 @@ VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
 LABELS = ["O", "B-A", "I-A", "B-B", "I-B"]
 
 
-def sentences(count: int, seed: int = 0) -> Iterator[Sentence]:
-    """Of 5 to 100 words, most of them short. A word's tag follows from the word."""
+def sentences(
+    count: int, seed: int = 0, words: tuple[int, int, int] = (5, 25, 100)
+) -> Iterator[Sentence]:
+    """`words`: the fewest, the mean above that, and the most. A word's tag follows from it."""
     generator = random.Random(seed)
     for _ in range(count):
-        length = min(5 + int(generator.expovariate(1 / 25)), 100)
+        length = min(words[0] + int(generator.expovariate(1 / words[1])), words[2])
         numbers = [generator.randrange(len(WORDS)) for _ in range(length)]
         tags = [{0: "B-A", 1: "B-B"}.get(number % 10, "O") for number in numbers]
         yield Sentence([WORDS[number] for number in numbers], tags)
@@ -53,17 +55,19 @@ def write_safetensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
             file.write(ctypes.string_at(tensor.data_ptr(), tensor.nbytes))
 
 
+def write_tokenizer(folder: Path) -> None:
+    (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n", encoding="utf-8")
+    settings = {"tokenizer_class": "BertTokenizer", "eos_token": "[SEP]"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings), encoding="utf-8")
+
+
 def write_model(
     folder: Path, config: Mapping[str, object], tensors: dict[str, torch.Tensor]
 ) -> Path:
     folder.mkdir()
-    (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n", encoding="utf-8")
-    files = {
-        "config.json": {"vocab_size": len(VOCABULARY), **config},
-        "tokenizer_config.json": {"tokenizer_class": "BertTokenizer"},
-    }
-    for name, content in files.items():
-        (folder / name).write_text(json.dumps(content), encoding="utf-8")
+    write_tokenizer(folder)
+    text = json.dumps({"vocab_size": len(VOCABULARY), **config})
+    (folder / "config.json").write_text(text, encoding="utf-8")
     write_safetensors(folder / "model.safetensors", tensors)
     return folder
 
@@ -77,10 +81,10 @@ def random_weights(modules: Mapping[str, list[int]]) -> dict[str, torch.Tensor]:
     }
 
 
-def write_bert(folder: Path, width: int, layers: int, attention_dropout: float = 0.1) -> Path:
+def write_bert(folder: Path, width: int, layers: int) -> Path:
     config = {"model_type": "bert", "hidden_size": width}
     config |= {"num_hidden_layers": layers, "num_attention_heads": max(width // 64, 1)}
-    config |= {"intermediate_size": 4 * width, "attention_probs_dropout_prob": attention_dropout}
+    config |= {"intermediate_size": 4 * width}
     modules = dict(shapes(width, layers, len(VOCABULARY)))
     tensors = random_weights(modules)
     for name, shape in modules.items():

@@ -1,25 +1,24 @@
-"""Checks Quadriga on this machine's GPUs against its CPU, times it, and prints one table.
+"""Checks Quadriga on this machine's GPUs against its CPU, and prints one table.
 
-With QUADRIGA_SIM_DEVICES set it rehearses the checks, and takes no timing.
+With QUADRIGA_SIM_DEVICES set it rehearses the checks.
 """
 
 import argparse
-import importlib.util
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-from bench import generated, process, tasks, training
+from bench import generated, process, tasks
 from bench.conll import write_conll
 
 STEPS = 10
-BENCH_BATCH = 64
-BENCH_STEPS = 40
 
 
 class Failed(Exception):
@@ -37,10 +36,8 @@ class Checks:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build, self.scratch = build, scratch
         self.data = scratch / "train.conll"
-        write_conll(self.data, list(generated.sentences(BENCH_BATCH * BENCH_STEPS)))
+        write_conll(self.data, list(generated.sentences(400)))
         self.small = generated.write_bert(scratch / "small", 128, 2)
-        # Flash attention's own dropout would hide any smaller difference.
-        self.steady = generated.write_bert(scratch / "steady", 128, 2, attention_dropout=0)
         self.t5, self.llama = (
             generated.write_t5(scratch / "t5"),
             generated.write_llama(scratch / "llama"),
@@ -60,14 +57,15 @@ class Checks:
         options |= {"global_batch_size": 24, "max_steps": STEPS, "max_eval_samples": 100}
         options |= {"logging_steps": 1, "save_steps": STEPS // 2, "learning_rate": 1e-3}
         options |= {"output_dir": tempfile.mkdtemp(dir=self.scratch)} | flags
-        log = output_of(["env", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
+        log = output_of(["env", "OMP_NUM_THREADS=2", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
         folder = Path(str(options["output_dir"]))
         rows = process.read_json(folder / "trainer_state.json")["log_history"]
         results = process.read_json(folder / "all_results.json")
         return [*(row["loss"] for row in rows), results["eval_loss"]], folder, log
 
-    def device_tests(self) -> str:
-        output = output_of([f"{self.build}/tests/test_device"])
+    def unit_tests(self, program: str, pattern: str, *env: str) -> str:
+        command = [f"{self.build}/tests/{program}", f"--gtest_filter={pattern}"]
+        output = output_of(["env", "OMP_NUM_THREADS=2", *env, *command])
         counts = re.findall(r"\[ +(PASSED|SKIPPED) +\] (\d+) test", output)
         return ", ".join(f"{count} {outcome.lower()}" for outcome, count in counts)
 
@@ -75,7 +73,7 @@ class Checks:
         self, flags: dict[str, object], *env: str, says: str = "", model: Path | None = None
     ) -> str:
         low = "bf16" in flags or "fp16" in flags
-        model, tolerance = model or (self.steady if low else self.small), 1e-2 if low else 1e-4
+        model, tolerance = model or self.small, 1e-2 if low else 1e-4
         losses, _, log = self.train(model, flags, *env)
         pairs = zip(losses, self.on_cpu(model)[0], strict=True)
         error = max(abs(found / expected - 1) for found, expected in pairs)
@@ -96,27 +94,16 @@ class Checks:
             raise Failed(f"{log}\n{memory}")
         return f"{memory['planned_bytes'] / memory['peak_bytes']:.2f}x the measured peak"
 
-    def speed(self, precision: str) -> str:
-        model = self.scratch / "base"
-        if not model.exists():
-            generated.write_bert(model, 768, 12)
-        args = argparse.Namespace(quadriga=self.build / "quadriga", devices="cuda:0", crf=False)
-        args.lora_r = None
-        args.task, args.precision, args.batch = tasks.TAGGING, precision, BENCH_BATCH
-        options = {"model_name_or_path": model, "train_file": self.data, "max_steps": BENCH_STEPS}
-        options |= {"save_strategy": "no", "logging_steps": 1}
-        commands = training.contestants(args)
-        if not all(map(importlib.util.find_spec, ("transformers", "accelerate", "seqeval"))):
-            commands = {training.QUADRIGA: commands[training.QUADRIGA]}
-        runs = {n: training.measure([*c, *process.flags(options)]) for n, c in commands.items()}
-        ours = runs.pop(training.QUADRIGA).speed(5)
-        ratios = [f"{ours / run.speed(5):.2f}x {name}" for name, run in runs.items()]
-        return f"{ours:,.0f} tokens/s; {'; '.join(ratios) or 'the Trainer is not installed'}"
-
     def all(self, devices: list[str]) -> Iterator[tuple[str, Callable[[], str]]]:
         one, real = devices[0], devices[0].startswith("cuda")
         check = self.matches_cpu
-        yield "Device tests", self.device_tests
+        old = "QUADRIGA_GPU_CAPABILITY=75"
+        for kind in ("Float", "Half", "BFloat16") if real else ():
+            yield f"Kernels, {kind}", partial(self.unit_tests, "test_kernels", f"*Gpu*/{kind}")
+        if real:
+            rest = "*Gpu*Half:*GpuKernelInFp32*"
+            yield "Kernels as on a T4", partial(self.unit_tests, "test_kernels", rest, old)
+        yield "Device tests", partial(self.unit_tests, "test_device", "*")
         yield "fp32, dropout on", partial(check, {"devices": one})
         yield "Two workers on one card", partial(check, {"devices": f"{one},{one}"})
         yield "A card and the CPU", partial(check, {"devices": f"{one},cpu"})
@@ -136,15 +123,22 @@ class Checks:
         for precision in ("bf16", "fp16"):
             flags: dict[str, object] = {"devices": one, precision: True}
             yield precision, partial(check, flags)
-            yield f"{precision} as on a T4", partial(check, flags, "QUADRIGA_GPU_CAPABILITY=75")
+            yield f"{precision} as on a T4", partial(check, flags, old)
+            yield f"{precision} on the twins", partial(check, flags, "QUADRIGA_GPU_KERNELS=0")
         for name, model in {"T5": self.t5, "Llama with LoRA": self.llama}.items():
-            for precision, low in {"fp32": {}, "fp16": {"fp16": True}}.items():
-                flags = {"devices": one, **low}
+            for precision in ("fp32", "bf16", "fp16"):
+                flags = {"devices": one} | ({} if precision == "fp32" else {precision: True})
                 yield f"{name}, {precision}, with beams", partial(check, flags, model=model)
         yield "Resumed on the CPU", partial(self.resumes, one, "cpu")
         yield "Resumed from the CPU", partial(self.resumes, "cpu", one)
-        for precision in ("fp32", "bf16", "fp16") if real else ():
-            yield f"BERT-base, batch {BENCH_BATCH}, {precision}", partial(self.speed, precision)
+
+
+def row_of(name: str, check: Callable[[], str]) -> list[str]:
+    try:
+        return [name, check()]
+    except (Failed, subprocess.TimeoutExpired) as error:
+        print(f"{name}:\n{error}\n", file=sys.stderr)
+        return [name, "FAILED"]
 
 
 def main() -> int:
@@ -159,14 +153,11 @@ def main() -> int:
     if not devices:
         sys.exit("error: there is no GPU here\n  To rehearse, set QUADRIGA_SIM_DEVICES=2.")
 
-    rows = [["Check", "Result"]]
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, check in Checks(build, Path(scratch)).all(devices):
-            try:
-                rows.append([name, check()])
-            except (Failed, SystemExit, subprocess.TimeoutExpired) as error:
-                print(f"{name}:\n{error}\n", file=sys.stderr)
-                rows.append([name, "FAILED"])
+    # Each check takes little of a card, and spends most of its time starting.
+    at_once = min(max(len(os.sched_getaffinity(0)) // 2, 1), 8)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(at_once) as pool:
+        checks = Checks(build, Path(scratch)).all(devices)
+        rows = [["Check", "Result"], *pool.map(lambda named: row_of(*named), checks)]
     process.print_table(rows)
     return any(result == "FAILED" for _, result in rows)
 

@@ -31,7 +31,7 @@ endforeach()
 quadriga_tests(library quadriga_library)
 
 # The kernels again, on the narrower instruction set, and the trainer on the plain twins.
-add_test(NAME kernels_avx2 COMMAND test_kernels)
+add_test(NAME kernels_avx2 COMMAND test_kernels --gtest_filter=-*GpuKernel*)
 set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=avx2)
 add_test(NAME parallel_plain COMMAND test_parallel --gtest_filter=*GivesTheGradientOf*)
 # Their workers are threads, which share the cores.
@@ -42,3 +42,11 @@ add_library(kill_at_change SHARED support/kill_at_change.cpp)
 add_library(mock_driver SHARED support/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY mock_driver CXX_VISIBILITY_PRESET default)
+
+# For the emulation of GPU kernels.
+add_dependencies(test_kernels mock_driver)
+target_compile_definitions(test_kernels PRIVATE QUADRIGA_COMPILER="${CMAKE_CXX_COMPILER}"
+  QUADRIGA_ROOT="${PROJECT_SOURCE_DIR}" QUADRIGA_MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
+if(CUDA_MODULE)
+  add_dependencies(test_kernels quadriga_cuda)
+endif()

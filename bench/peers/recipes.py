@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import transformers
-from seqeval.metrics import f1_score
 
 from bench import tasks
 from bench.records import Record
@@ -33,6 +32,7 @@ class Inputs:
     num_beams: int | None = None
     max_new_tokens: int | None = None
     strategy: str | None = None
+    pad_to_multiple_of: int | None = None
 
 
 class Recipe(ABC):
@@ -84,6 +84,8 @@ class Tagging(Recipe):
         return transformers.DataCollatorForTokenClassification(self.tokenizer)
 
     def score(self, outputs: Any, gold: Any) -> dict[str, float]:
+        from seqeval.metrics import f1_score  # `make gpu-check` may run without it
+
         def tags(ids: Any) -> list[list[str]]:
             rows = zip(ids, gold != NO_LABEL, strict=True)
             return [[self.labels[i] for i in row[scored]] for row, scored in rows]

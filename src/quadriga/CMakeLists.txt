@@ -53,6 +53,17 @@ quadriga_torch_layer(tasks quadriga_models quadriga_text quadriga_formats quadri
 quadriga_torch_layer(train quadriga_tasks quadriga_parallel quadriga_optim)
 quadriga_torch_layer(library quadriga_train)
 
+# The GPU kernels travel as text, and are compiled where they run.
+file(GLOB gpu_sources CONFIGURE_DEPENDS base/mix.h kernels/common/*.h kernels/cuda/*.h kernels/*.cu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${gpu_sources})
+foreach(path IN LISTS gpu_sources)
+  file(READ ${path} text)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${path})
+  string(APPEND GPU_SOURCES "{\"${name}\", R\"source(${text})source\"},\n")
+endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/cmake/gpu_sources.cpp.in gpu_sources.cpp @ONLY)
+target_sources(quadriga_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gpu_sources.cpp)
+
 if(CUDA_MODULE)
   add_library(quadriga_cuda MODULE device/cuda/module.cpp)
   target_include_directories(quadriga_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -7,12 +7,10 @@
 #include <ATen/ops/tensor.h>
 #include <gmock/gmock.h>
 
-#include "quadriga/base/strings.h"
 #include "quadriga/device/cuda.h"
 #include "quadriga/device/devices.h"
 #include "quadriga/device/sim.h"
 #include "quadriga/kernels/adamw.h"
-#include "quadriga/kernels/attention.h"
 #include "quadriga/nn/transformer.h"
 #include "quadriga/optim/adamw.h"
 #include "quadriga/tasks/tagging/head.h"
@@ -36,7 +34,7 @@ DeviceInfo accelerator() {
 Dropout dropout_for(int64_t tokens, double probability, c10::Device device) {
   TokenKeys keys(7);
   keys.add_example(3, tokens);
-  return {keys.tensor().to(device), 99, probability, 5};
+  return {keys.tensor().to(device), 99, probability};
 }
 
 TEST(Accelerator, DropoutHasTheBitsOfTheCpu) {
@@ -131,56 +129,6 @@ TEST(Accelerator, AStepIsThatOfTheCpuAndTheHostNeverWaits) {
     EXPECT_TRUE(is_close(found.second, gradients, tolerance)) << type;
     EXPECT_EQ(static_cast<bool>(is_close(found.second, gradients, 1e-5)), type == c10::kFloat)
         << "not 16 bits";
-  }
-}
-
-TEST(Accelerator, VendorAttentionIsTheTwin) {
-  const DeviceInfo device = accelerator();
-  if (!device.device.is_cuda()) GTEST_SKIP() << "the vendor's kernels need a GPU";
-  const Packing on_host = Packing::of(std::vector<int64_t>{133, 1, 40});
-  const Packing packing = Packing::from(on_host.value().to(device.device));
-  const Packing sources_on_host = Packing::of(std::vector<int64_t>{7, 90, 1});
-  const Packing sources = Packing::from(sources_on_host.value().to(device.device));
-  for (const bool flash : {false, device.has_flash_attention()}) {
-    vendor::allow_flash_attention(flash);
-    for (const auto& [type, tolerance] : {std::pair{c10::kFloat, 1e-4}, {c10::kHalf, 1e-2}}) {
-      SCOPED_TRACE(cat(type, flash ? ", flash" : ""));
-      const AttentionForm usual{2, 2, 64, 0.125};
-      const auto compare = [&, type = type, tolerance = tolerance](const AttentionForm& form,
-                                                                   bool cross) {
-        const at::Tensor all =
-            at::randn({174, form.width() + 2 * form.key_width()}).requires_grad_(true);
-        const at::Tensor moved = all.detach().to(device.device, type).requires_grad_(true);
-        const auto input = [&](const at::Tensor& x, const Packing& own, const Packing& other) {
-          if (!cross) return AttentionInput{x, own};
-          return AttentionInput{x.slice(1, 0, form.width()),
-                                own,
-                                {},
-                                x.slice(0, 0, 98).slice(1, form.width()),
-                                other};
-        };
-        const at::Tensor dy = at::randn({174, 128});
-        const at::Tensor y = attention(input(moved, packing, sources), form, {});
-        const at::Tensor twin = plain::attention(input(all, on_host, sources_on_host), form, {});
-        run_backward({y, twin}, {dy.to(y.options()), dy});
-        EXPECT_TRUE(is_close(y.detach().cpu(), twin.detach(), tolerance));
-        EXPECT_TRUE(is_close(moved.grad().cpu(), all.grad(), tolerance));
-      };
-      compare(usual, false);
-      compare(usual, true);
-      compare({2, 1, 64, 0.3, true}, false);
-
-      // The output is linear in the values, so these agree only if backward has forward's mask.
-      const at::Tensor qkv = at::randn({174, 384}).to(device.device, type).requires_grad_(true);
-      const auto with_dropout = [&] {
-        return attention({qkv, packing}, usual, dropout_for(174, 0.5, device.device));
-      };
-      const at::Tensor dropped = with_dropout();
-      run_backward({dropped}, {dropped.detach()});
-      EXPECT_TRUE(is_close((qkv.grad() * qkv.detach()).slice(1, 256).sum(at::kFloat).cpu(),
-                           dropped.detach().square().sum(at::kFloat).cpu(), tolerance));
-      EXPECT_TRUE(dropped.equal(with_dropout()));
-    }
   }
 }
 

@@ -54,7 +54,7 @@ constexpr auto kTable = std::to_array<FlagRow>({
     {kNoEffect, "activation_checkpointing",
      "As in the Trainer, only --gradient_checkpointing turns that on."},
     {kNoEffect, "pipeline", "A pipeline is set by --pipeline_stages."},
-    {kNoEffect, "deterministic_mode", "See --full_determinism."},
+    {kNoEffect, "deterministic_mode", "A run is the same on any devices, to rounding."},
 
     {kRefused,
      "fp16.fp16_master_weights_and_grads=false optimizer.params.fp32_optimizer_states=true "

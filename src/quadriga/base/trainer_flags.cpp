@@ -39,6 +39,8 @@ constexpr auto kTable = std::to_array<FlagRow>({
      "ddp_static_graph=false ddp_backend=gloo xpu_backend _n_gpu=-1 "
      "accelerator_config log_on_each_node=true save_on_each_node=false",
      "Quadriga starts and joins its own workers; see --devices and --global_batch_size."},
+    {kNoEffect, "full_determinism=false",
+     "A run is the same on any devices: to rounding on GPUs, and bit for bit on one CPU layout."},
     {kNoEffect, "average_tokens_across_devices=true",
      "A loss is always averaged over the whole step."},
     {kNoEffect,

@@ -56,9 +56,7 @@ void TokenKeys::add_example(int64_t id, int64_t tokens) {
 at::Tensor TokenKeys::tensor() const { return at::tensor(keys_); }
 
 Value TokenKeys::value() const {
-  return Value::Map{{"tokens", tensor()},
-                    {"piece", int64_t{keys_.empty() ? 0 : keys_.front()}},
-                    {"step", int64_t{step_key_}}};
+  return Value::Map{{"tokens", tensor()}, {"step", int64_t{step_key_}}};
 }
 
 void PackedIds::add(int64_t example_id, std::span<const int32_t> ids,

@@ -35,7 +35,7 @@ class TokenKeys {
 
   void add_example(int64_t id, int64_t tokens);
   at::Tensor tensor() const;
-  // A state's "keys": that tensor as "tokens", one number for them all as "piece", and "step".
+  // A state's "keys": that tensor as "tokens", and the step's key as "step".
   Value value() const;
 
  private:

@@ -13,48 +13,11 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/build.h"
+#include "quadriga/device/cuda/driver.h"
 #include "quadriga/device/host.h"
 
 namespace quadriga::cuda {
 namespace {
-
-constexpr const char* kDriverRemedy =
-    "Check that nvidia-smi works here. To train without the GPUs, give --devices cpu.";
-
-// The few calls of the driver's C interface that are needed, with their constants from cuda.h.
-class Driver {
- public:
-  static constexpr int kStubLibrary = 34;
-  static constexpr int kNoDevice = 100;
-  static constexpr int kIntegrated = 18;
-  static constexpr int kCapabilityMajor = 75;
-  static constexpr int kCapabilityMinor = 76;
-
-  bool is_installed() const { return library_ != nullptr; }
-
-  template <class... Arguments>
-  int status_of(const char* name, Arguments... arguments) const {
-    void* function = dlsym(library_, name);
-    if (function == nullptr) {
-      throw UserError(cat("the NVIDIA driver is too old: it lacks ", name), kDriverRemedy);
-    }
-    return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
-  }
-
-  template <class... Arguments>
-  void call(const char* name, Arguments... arguments) const {
-    const int status = status_of(name, arguments...);
-    if (status == 0) return;
-    const char* reason = nullptr;
-    status_of("cuGetErrorString", status, &reason);
-    throw UserError(cat("the NVIDIA driver does not work: ", name, " gives error ", status, " (",
-                        reason != nullptr ? reason : "unknown", ")"),
-                    kDriverRemedy);
-  }
-
- private:
-  void* library_ = dlopen("libcuda.so.1", RTLD_NOW);
-};
 
 std::string fault_of(int capability, int driver_version) {
   const std::string torch = cat("torch ", build::kTorchVersion);
@@ -70,7 +33,7 @@ std::string fault_of(int capability, int driver_version) {
 }
 
 DeviceInfo describe(const Driver& driver, int index) {
-  int handle = 0, major = 0, minor = 0, version = 0;
+  int handle = 0, version = 0;
   size_t memory = 0;
   std::array<char, 256> model{};
   std::array<unsigned char, 16> uuid{};
@@ -79,8 +42,7 @@ DeviceInfo describe(const Driver& driver, int index) {
   driver.call("cuDeviceGetName", model.data(), static_cast<int>(model.size() - 1), handle);
   driver.call("cuDeviceGetUuid_v2", uuid.data(), handle);  // tells MIG instances apart
   driver.call("cuDeviceTotalMem_v2", &memory, handle);
-  driver.call("cuDeviceGetAttribute", &major, Driver::kCapabilityMajor, handle);
-  driver.call("cuDeviceGetAttribute", &minor, Driver::kCapabilityMinor, handle);
+  const int capability = driver.capability(index);
 
   std::string uuid_text = "GPU";
   for (size_t i = 0; i < uuid.size(); ++i) {
@@ -92,16 +54,8 @@ DeviceInfo describe(const Driver& driver, int index) {
           .model = model.data(),
           .uuid = uuid_text,
           .memory = static_cast<int64_t>(memory),
-          .capability = 10 * major + minor,
-          .fault = fault_of(10 * major + minor, version)};
-}
-
-// Beside the LibTorch that is running, wherever that lies.
-fs::path torch_cuda() {
-  const link_map* library = nullptr;
-  dlinfo(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP,
-         static_cast<void*>(&library));
-  return fs::path(library->l_name).replace_filename("libtorch_cuda.so");
+          .capability = capability,
+          .fault = fault_of(capability, version)};
 }
 
 void* load(const char* library) {
@@ -112,6 +66,13 @@ void* load(const char* library) {
 }
 
 }  // namespace
+
+void* load_from_torch(const char* name) {
+  const link_map* library = nullptr;
+  dlinfo(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_LINKMAP,
+         static_cast<void*>(&library));
+  return load(fs::path(library->l_name).replace_filename(name).c_str());
+}
 
 std::vector<DeviceInfo> find_gpus() {
   const Driver driver;
@@ -142,7 +103,7 @@ bool runs_on(const std::string& architectures, int capability) {
 }
 
 void open(const DeviceInfo& gpu) {
-  load(torch_cuda().c_str());
+  load_from_torch("libtorch_cuda.so");
   try {
     at::accelerator::setDeviceIndex(gpu.device.index());
     at::ones({1}, at::device(gpu.device)).cpu();
@@ -176,9 +137,12 @@ int64_t free_memory() {
 bool has_module() { return !std::string_view(build::kCudaModule).empty(); }
 
 const Module& module() {
-  load(torch_cuda().c_str());
-  // The loader finds it by the run path of the program or extension that this code is linked into.
-  return *static_cast<const Module*>(dlsym(load(build::kCudaModule), "quadriga_cuda"));
+  static const void* const found = [] {
+    load_from_torch("libtorch_cuda.so");
+    // The loader finds it by the run path of the program or extension that this code is linked into.
+    return dlsym(load(build::kCudaModule), "quadriga_cuda");
+  }();
+  return *static_cast<const Module*>(found);
 }
 
 }  // namespace quadriga::cuda

@@ -84,9 +84,6 @@ void PrecisionOptions::declare(OptionSet& options) {
   options.add("bf16", &bf16, "Matrix products in bfloat16, on GPUs that have it.").affects_result();
   options.add("fp16", &fp16, "Matrix products in float16 on GPUs, with loss scaling.")
       .affects_result();
-  options.add("full_determinism", &full_determinism,
-              "On GPUs, do without flash attention, whose dropout depends on how a step is split. "
-              "Runs there still agree to rounding, not bit for bit.");
 }
 
 void PrecisionOptions::check() const {
@@ -105,7 +102,7 @@ bool PrecisionOptions::uses_flash_attention_on(const std::vector<DeviceInfo>& de
     if (!device.has_flash_attention() || type_on(device) == c10::kFloat) return false;
     has_gpu = true;
   }
-  return has_gpu && !full_determinism;
+  return has_gpu;
 }
 
 std::vector<DeviceInfo> find_accelerators() {

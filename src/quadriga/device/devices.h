@@ -26,7 +26,6 @@ struct DeviceOptions {
 struct PrecisionOptions {
   bool bf16 = false;
   bool fp16 = false;
-  bool full_determinism = false;
 
   void declare(OptionSet& options);
   void check() const;

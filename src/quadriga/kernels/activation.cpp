@@ -5,6 +5,8 @@
 #include <ATen/ops/silu.h>
 
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/column_sums.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
 namespace {
@@ -13,6 +15,17 @@ at::Tensor apply(Activation function, const at::Tensor& x) {
   if (function == Activation::kRelu) return x.relu();
   if (function == Activation::kSilu) return at::silu(x);
   return at::gelu(x, function == Activation::kGeluTanh ? "tanh" : "none");
+}
+
+void run_on(const at::Tensor& x, const job::Activate& job) {
+  const gpu::Columns columns(job.width, x.scalar_type());
+  run(job, x,
+      {.file = "activation",
+       .function = "activate",
+       .constants = {columns.count, columns.threads, gpu::type_of(x), static_cast<int>(job.function),
+                     job.gated ? 2 : 1, job.dy != nullptr},
+       .threads = columns.threads,
+       .blocks = {ceil_div(job.tokens, job.chunks.chunk_rows), columns.blocks}});
 }
 
 }  // namespace
@@ -25,31 +38,26 @@ at::Tensor plain::activate(const at::Tensor& x, const Activate& how) {
 }
 
 at::Tensor activate(const at::Tensor& x, const Activate& how) {
-  using cpu::data;
-  if (!cpu::has_kernels_for(x)) return plain::activate(x, how);
-  const at::Tensor y = x.new_empty({x.size(0), x.size(1) / (how.gated ? 2 : 1)});
-  const cpu::ApplyActivation forward{y.size(0),
-                                     y.size(1),
-                                     how.function,
-                                     how.gated,
-                                     how.dropout.mask(),
-                                     data(x),
-                                     data(value_of(how.bias)),
-                                     data(y)};
-  cpu::run(forward);
+  if (!has_kernels_for(x)) return plain::activate(x, how);
+  const int64_t width = x.size(1) / (how.gated ? 2 : 1);
+  // Not kept for backward, by when the bias may have been gathered again.
+  const auto job_for = [=](const at::Tensor& result) {
+    return job::Activate{x.size(0),          width,         how.function,             how.gated,
+                         how.dropout.mask(), data<void>(x), data(value_of(how.bias)), data<void>(result)};
+  };
+  const at::Tensor y = x.new_empty({x.size(0), width});
+  job::Activate forward = job_for(y);
+  forward.chunks = ColumnSums(x, {}).for_job();
+  run_on(x, forward);
 
-  return with_backward(y, {x, value_of(how.bias)}, [forward, x, how](const at::Tensor& dy) {
+  return with_backward(y, {x}, {how.bias}, [job_for, x, bias = how.bias](const at::Tensor& dy) {
     const at::Tensor dx = at::empty_like(x);
-    const at::Tensor sums = how.bias != nullptr && how.bias->trained()
-                                ? x.new_zeros({cpu::chunks_of(forward.tokens), x.size(1)})
-                                : at::Tensor();
-    cpu::ApplyActivation backward = forward;
-    backward.bias = data(value_of(how.bias));  // it may have been gathered again
-    backward.result = data(dx);
-    backward.dy = data(dy);
-    backward.bias_sums = data(sums);
-    cpu::run(backward);
-    if (sums.defined()) how.bias->add_gradient(sums.sum(0));
+    const ColumnSums sums(x, {bias});
+    job::Activate backward = job_for(dx);
+    backward.dy = data<void>(dy);
+    backward.chunks = sums.for_job();
+    run_on(x, backward);
+    sums.add_to_gradients();
     return std::vector{dx};
   });
 }

@@ -38,7 +38,6 @@ at::Tensor row_factors(const AdafactorSquares& squares, const at::Tensor& row_no
 
 void update_matrix_on_cpu(const at::Tensor& weight, const at::Tensor& gradient,
                           const AdafactorSquares& squares, const AdafactorStep& step) {
-  using cpu::data;
   const int64_t rows = weight.size(0);
   const int64_t columns = weight.size(1);
   const at::Tensor by_row = gradient.new_empty({rows});

@@ -6,6 +6,8 @@
 
 #include <cmath>
 
+#include "quadriga/kernels/run.h"
+
 namespace quadriga {
 namespace {
 
@@ -19,25 +21,46 @@ void update_on_accelerator(const AdamWTensors& tensors, const AdamWStep& step) {
                     first.new_full({}, 1 / step.gradient_scale));
 }
 
+job::AdamWFactors factors_of(const AdamWStep& step) {
+  const auto narrow = [](double value) { return static_cast<float>(value); };
+  return {.gradient_scale = narrow(step.gradient_scale),
+          .beta1 = narrow(step.beta1),
+          .mean_rate = narrow(1 - step.beta1),
+          .beta2 = narrow(step.beta2),
+          .square_rate = narrow(1 - step.beta2),
+          .epsilon = narrow(step.epsilon),
+          .shrink = narrow(1 - step.rate * step.weight_decay),
+          .step_size = narrow(step.rate / (1 - std::pow(step.beta1, step.number))),
+          .correction = narrow(1 / std::sqrt(1 - std::pow(step.beta2, step.number)))};
+}
+
+void update_with_kernels(const AdamWTensors& tensors, const AdamWStep& step) {
+  constexpr int kEach = 4;
+  constexpr int kThreads = 256;
+  const at::Tensor& first = tensors.weights.front();
+  const int64_t chunk = gpu::has_kernels_for(first) ? kEach * kThreads : cpu::kFlatChunk;
+  for (size_t i = 0; i < tensors.weights.size();) {
+    job::AdamW some{factors_of(step), chunk};
+    for (; i < tensors.weights.size() && some.count < job::AdamW::kMostTensors; ++i) {
+      const int64_t count = tensors.weights[i].numel();
+      some.tensors[some.count++] = {some.chunks, count, data(tensors.gradients[i]),
+                                    data(tensors.weights[i]), data(tensors.means[i]), data(tensors.squares[i])};
+      some.chunks += ceil_div(count, chunk);
+    }
+    run(some, first, {"adamw", "adamw", {kEach, kThreads}, kThreads, {some.chunks, 1}});
+  }
+}
+
 }  // namespace
 
-AdamWFactors::AdamWFactors(const AdamWStep& step)
-    : gradient_scale(step.gradient_scale),
-      beta1(step.beta1),
-      beta2(step.beta2),
-      epsilon(step.epsilon),
-      shrink(1 - step.rate * step.weight_decay),
-      step_size(step.rate / (1 - std::pow(step.beta1, step.number))),
-      root_correction(std::sqrt(1 - std::pow(step.beta2, step.number))) {}
-
 void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
-  const AdamWFactors factors(step);
+  const job::AdamWFactors factors = factors_of(step);
   for (size_t i = 0; i < tensors.weights.size(); ++i) {
     const at::Tensor clipped = tensors.gradients[i].mul(step.gradient_scale);
     tensors.means[i].lerp_(clipped, 1 - step.beta1);
     tensors.squares[i].mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
     const at::Tensor spread =
-        tensors.squares[i].sqrt().div_(factors.root_correction).add_(step.epsilon);
+        tensors.squares[i].sqrt().mul_(factors.correction).add_(step.epsilon);
     tensors.weights[i].mul_(factors.shrink).addcdiv_(tensors.means[i], spread, -factors.step_size);
   }
 }
@@ -50,14 +73,10 @@ at::Tensor plain::sum_of_squares(const std::vector<at::Tensor>& tensors) {
 }
 
 void adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
-  using cpu::data;
-  if (acts_as(tensors.weights.front()) != c10::kCPU) return update_on_accelerator(tensors, step);
-  if (!cpu::has_kernels_for(tensors.weights.front())) return plain::adamw_update(tensors, step);
-  for (size_t i = 0; i < tensors.weights.size(); ++i) {
-    cpu::run(cpu::AdamWUpdate{tensors.weights[i].numel(), AdamWFactors(step),
-                              data(tensors.gradients[i]), data(tensors.weights[i]),
-                              data(tensors.means[i]), data(tensors.squares[i])});
-  }
+  const at::Tensor& first = tensors.weights.front();
+  if (has_kernels_for(first)) return update_with_kernels(tensors, step);
+  if (acts_as(first) != c10::kCPU) return update_on_accelerator(tensors, step);
+  plain::adamw_update(tensors, step);
 }
 
 at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors) {
@@ -69,8 +88,8 @@ at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors) {
   std::vector<at::Tensor> totals;
   for (const at::Tensor& tensor : tensors) {
     const at::Tensor sums =
-        tensor.new_empty({cpu::ceil_div(tensor.numel(), cpu::kFlatChunk)}, at::kDouble);
-    cpu::run(cpu::SumOfSquares{tensor.numel(), cpu::data(tensor), cpu::data<double>(sums)});
+        tensor.new_empty({ceil_div(tensor.numel(), cpu::kFlatChunk)}, at::kDouble);
+    cpu::run(cpu::SumOfSquares{tensor.numel(), data(tensor), data<double>(sums)});
     totals.push_back(sums.sum());
   }
   return at::stack(totals).sum();

@@ -29,30 +29,9 @@ void adamw_update(const AdamWTensors& tensors, const AdamWStep& step);
 at::Tensor sum_of_squares(const std::vector<at::Tensor>& tensors);
 }  // namespace plain
 
-// A step, reduced to the factors that its elements need.
-struct AdamWFactors {
-  explicit AdamWFactors(const AdamWStep& step);
-
-  double gradient_scale;
-  double beta1, beta2, epsilon;
-  double shrink;           // 1 - rate x weight decay
-  double step_size;        // rate / (1 - beta1^number)
-  double root_correction;  // sqrt(1 - beta2^number)
-};
-
 namespace cpu {
 
 inline constexpr int64_t kFlatChunk = 1 << 15;
-
-struct AdamWUpdate {
-  int64_t count;
-  AdamWFactors step;
-  const float* gradient;
-  float *weight, *mean, *square;
-
-  template <Isa>
-  void run() const;
-};
 
 struct SumOfSquares {
   int64_t count;

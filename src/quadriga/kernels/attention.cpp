@@ -7,8 +7,42 @@
 #include <limits>
 
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
+namespace {
+
+using Tiles = job::AttentionTiles;
+
+// Up to here a GPU's own kernel is ahead of the vendor's, which take more launches and copies.
+constexpr int64_t kLongestOwn = 512;
+
+bool has_kernels(const AttentionInput& input, const AttentionForm& form) {
+  if (input.source.defined() && !has_kernels_for(input.source)) return false;
+  return cpu::has_kernels_for(input.queries) ||
+         (gpu::has_kernels_for(input.queries) && form.head_size <= Tiles::kLargestHead &&
+          form.head_size % Tiles::kHeadMultiple == 0);
+}
+
+void run_on(const at::Tensor& queries, const job::Attention& job) {
+  if (!gpu::has_kernels_for(queries)) return cpu::run(job);
+  const auto size = static_cast<int>(job.form.head_size);
+  const Tiles tiles(size, static_cast<int>(queries.element_size()));
+  const auto launch = [&](const char* function, int own_tiles, int64_t longest, int64_t heads) {
+    run(job, queries,
+        {.file = "attention",
+         .function = function,
+         .constants = {gpu::type_of(queries), size},
+         .threads = tiles.threads(),
+         .blocks = {job.sequences * ceil_div(longest, tiles.own), heads},
+         .shared_bytes = tiles.bytes(own_tiles)});
+  };
+  if (job.dy == nullptr) return launch("attention_forward", 1, job.longest, job.form.heads);
+  launch("attention_queries", 2, job.longest, job.form.heads);
+  launch("attention_keys", 2, job.longest_key, job.form.key_heads);
+}
+
+}  // namespace
 
 at::Tensor AttentionInput::keys_and_values(const AttentionForm& form) const {
   return source.defined() ? source : queries.narrow(1, form.width(), 2 * form.key_width());
@@ -46,7 +80,7 @@ at::Tensor plain::attention(const AttentionInput& input, const AttentionForm& fo
   if (dropout.active()) {
     const at::TensorOptions integers = dropout.keys.options();
     const at::Tensor columns =
-        at::arange(form.heads, integers).unsqueeze(1) * Dropout::kColumnsPerHead +
+        at::arange(form.heads, integers).unsqueeze(1) * job::DropoutMask::kColumnsPerHead +
         at::arange(keyed.longest, integers);
     const at::Tensor factors = dropout.plain_factors(columns.flatten()).to(type);
     weights = weights * by_head(packing, factors, keyed.longest);
@@ -57,47 +91,57 @@ at::Tensor plain::attention(const AttentionInput& input, const AttentionForm& fo
 
 at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
                      const Dropout& dropout) {
-  using cpu::data;
   const at::Tensor& queries = input.queries;
   const at::Tensor& bias = input.distance_bias;
-  if (acts_as(queries) == c10::kCUDA) return vendor::attention(input, form, dropout);
-  if (!cpu::has_kernels_for(queries)) return plain::attention(input, form, dropout);
+  const bool has_own = has_kernels(input, form);
+  if (vendor::takes(input, form, dropout) && (!has_own || input.packing.longest > kLongestOwn)) {
+    return vendor::attention(input, form);
+  }
+  if (!has_own) return plain::attention(input, form, dropout);
+
   const bool cross = input.source.defined();
-  const auto keys_in = [=](const at::Tensor& own, const at::Tensor& source) {
-    return cross ? data(source) : data(own) + form.width();
-  };
-  const auto job = [=] {
-    return cpu::Attention{form,
-                          input.packing.sequences(),
-                          data<int64_t>(input.packing.offsets),
-                          data<int64_t>(input.key_packing().offsets),
-                          dropout.mask(),
-                          data(queries),
-                          keys_in(queries, input.source),
-                          queries.size(1),
-                          (cross ? input.source : queries).size(1),
-                          data(bias),
-                          bias.defined() ? bias.size(1) : 0};
+  const bool on_gpu = gpu::has_kernels_for(queries);
+  const auto keys_in = [=](const at::Tensor& own, const at::Tensor& source) -> void* {
+    if (cross) return data<void>(source);
+    return static_cast<char*>(data<void>(own)) + form.width() * own.element_size();
   };
   const at::Tensor y = queries.new_empty({queries.size(0), form.width()});
-  cpu::Attention forward = job();
-  forward.y = data(y);
-  cpu::run(forward);
+  const at::Tensor statistics =
+      on_gpu ? y.new_empty({y.size(0), form.heads, 2}, at::kFloat) : at::Tensor();
+  const job::Attention forward{form,
+                               input.packing.sequences(),
+                               input.packing.longest,
+                               input.key_packing().longest,
+                               data<int64_t>(input.packing.offsets),
+                               data<int64_t>(input.key_packing().offsets),
+                               dropout.mask(),
+                               data<void>(queries),
+                               keys_in(queries, input.source),
+                               queries.size(1),
+                               (cross ? input.source : queries).size(1),
+                               data(bias),
+                               bias.defined() ? bias.size(1) : 0,
+                               data<void>(y),
+                               data(statistics)};
+  run_on(queries, forward);
 
-  return with_backward(y, {queries, input.source, bias}, [=](const at::Tensor& dy) {
-    cpu::Attention backward = job();
+  // What the job points to. Only a GPU reads y again.
+  const std::array kept{dropout.keys, statistics, on_gpu ? y.detach() : at::Tensor()};
+  return with_backward(y, {queries, input.source, bias}, {}, [=, kept = kept](const at::Tensor& dy) {
     const at::Tensor dqueries = at::empty_like(queries);
     const at::Tensor dsource = cross ? at::empty_like(input.source) : at::Tensor();
     const at::Tensor dbias =
         bias.defined() && bias.requires_grad()
-            ? bias.new_zeros({backward.sequences, form.heads, backward.distances})
+            ? bias.new_zeros({on_gpu ? 1 : forward.sequences, form.heads, forward.distances})
             : at::Tensor();
-    backward.dy = data(dy);
-    backward.dqueries = data(dqueries);
+    job::Attention backward = forward;
+    backward.dy = data<void>(dy);
+    backward.dqueries = data<void>(dqueries);
     backward.dkeys = keys_in(dqueries, dsource);
     backward.dbias = data(dbias);
-    cpu::run(backward);
-    return std::vector{dqueries, dsource, dbias.defined() ? dbias.sum(0) : dbias};
+    run_on(queries, backward);
+    if (!dbias.defined()) return std::vector{dqueries, dsource};
+    return std::vector{dqueries, dsource, on_gpu ? dbias.squeeze(0) : dbias.sum(0)};
   });
 }
 

@@ -1,10 +1,9 @@
 #include <cstring>
 
-#include "quadriga/kernels/attention.h"
 #include "quadriga/kernels/linear.h"
 #include "quadriga/kernels/vector.h"
 
-namespace quadriga::cpu {
+namespace quadriga::job {
 namespace {
 
 // Queries are taken this many at a time, so that their scores stay in cache. A causal block skips
@@ -50,7 +49,7 @@ class Head {
   void clear_key_gradients() const {
     for (int64_t key = 0; key < keys_; ++key) {
       for (const int64_t at : {key_at_, value_at_}) {
-        std::memset(job_.dkeys + at + key * job_.key_stride, 0, size_ * sizeof(float));
+        std::memset(floats(job_.dkeys) + at + key * job_.key_stride, 0, size_ * sizeof(float));
       }
     }
   }
@@ -63,9 +62,9 @@ class Head {
   int64_t bias_at(int64_t query) const {
     return head_ * job_.distances + job_.distances / 2 - query;
   }
-  Matrix queries(int64_t row) const { return {job_.queries + query_at(row), job_.query_stride}; }
-  Matrix keys() const { return {job_.keys + key_at_, job_.key_stride}; }
-  Matrix values() const { return {job_.keys + value_at_, job_.key_stride}; }
+  Matrix queries(int64_t row) const { return {floats(job_.queries) + query_at(row), job_.query_stride}; }
+  Matrix keys() const { return {floats(job_.keys) + key_at_, job_.key_stride}; }
+  Matrix values() const { return {floats(job_.keys) + value_at_, job_.key_stride}; }
 
   // From a query's products with the keys to its weights, before dropout.
   void weigh(float* row, int64_t query, int64_t seen) const {
@@ -88,14 +87,14 @@ class Head {
       const RowDropout drop(job_.mask, first_ + query + i, head_);
       each_vector(seen, [&](Lanes lanes) { lanes.store(row, drop(lanes, lanes.load(row))); });
     }
-    multiply({count, size_, seen, Matrix{weights_, stride_}, values(), job_.y + output_at(query),
+    multiply({count, size_, seen, Matrix{weights_, stride_}, values(), floats(job_.y) + output_at(query),
               output_stride()});
   }
 
   // With p the weights before dropout and dp their gradient, that of the scores is
   // p x (dp - sum(p x dp)).
   void backward(int64_t query, int64_t count, int64_t seen) const {
-    const Matrix dy{job_.dy + output_at(query), output_stride()};
+    const Matrix dy{floats(job_.dy) + output_at(query), output_stride()};
     multiply({count, seen, size_, dy, values().t(), slopes_, stride_});
     for (int64_t i = 0; i < count; ++i) {
       float* const row = weights_ + i * stride_;
@@ -124,9 +123,9 @@ class Head {
     const Matrix dscores{slopes_, stride_};
     const int64_t stride = job_.key_stride;
     multiply(
-        {count, size_, seen, dscores, keys(), job_.dqueries + query_at(query), job_.query_stride});
-    multiply({seen, size_, count, dscores.t(), queries(query), job_.dkeys + key_at_, stride, true});
-    multiply({seen, size_, count, weights.t(), dy, job_.dkeys + value_at_, stride, true});
+        {count, size_, seen, dscores, keys(), floats(job_.dqueries) + query_at(query), job_.query_stride});
+    multiply({seen, size_, count, dscores.t(), queries(query), floats(job_.dkeys) + key_at_, stride, true});
+    multiply({seen, size_, count, weights.t(), dy, floats(job_.dkeys) + value_at_, stride, true});
   }
 
   const Attention& job_;
@@ -153,4 +152,4 @@ void Attention::run() const {
 }
 template void Attention::run<kIsa>() const;
 
-}  // namespace quadriga::cpu
+}  // namespace quadriga::job

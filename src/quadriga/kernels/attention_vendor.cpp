@@ -1,10 +1,8 @@
-#include <ATen/Context.h>
 #include <ATen/ops/_efficient_attention_forward.h>
 #include <ATen/ops/_flash_attention_forward.h>
 
 #include <atomic>
 
-#include "quadriga/base/random.h"
 #include "quadriga/kernels/attention.h"
 
 namespace quadriga::vendor {
@@ -15,28 +13,20 @@ constexpr int64_t kLargestFlashHead = 192;  // beyond it, backward needs a data-
 
 std::atomic<bool> flash_allowed = false;
 
-void seed_generator(c10::Device device, const Dropout& dropout) {
-  at::Generator generator = at::globalContext().defaultGenerator(device);
-  const std::scoped_lock lock(generator.mutex());
-  generator.set_current_seed(random::draw(dropout.site, dropout.piece_key));
-}
-
 }  // namespace
 
 void allow_flash_attention(bool allowed) { flash_allowed = allowed; }
 
-at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
-                     const Dropout& dropout) {
+bool takes(const AttentionInput& input, const AttentionForm& form, const Dropout& dropout) {
+  const bool is_plain_mask = form.window == 0 || input.packing.longest <= form.window;
+  return acts_as(input.queries) == c10::kCUDA && form.head_size % kHeadMultiple == 0 &&
+         is_plain_mask && !input.distance_bias.defined() && !dropout.active();
+}
+
+at::Tensor attention(const AttentionInput& input, const AttentionForm& form) {
   const int64_t longest = input.packing.longest;
   const bool flash = flash_allowed && input.queries.scalar_type() != at::kFloat &&
                      form.head_size <= kLargestFlashHead;
-  const bool is_plain_mask = form.window == 0 || longest <= form.window;
-  // Given offsets, the memory-efficient kernel's forward takes the longest key as 0 and its
-  // backward does not, so the two would draw different dropout masks.
-  if (form.head_size % kHeadMultiple != 0 || input.distance_bias.defined() || !is_plain_mask ||
-      (!flash && dropout.active())) {
-    return plain::attention(input, form, dropout);
-  }
   // Each is [tokens, heads, head_size].
   const at::Tensor queries =
       input.queries.narrow(1, 0, form.width()).unflatten(1, {form.heads, -1});
@@ -49,10 +39,9 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
   const at::Tensor key_offsets = input.key_packing().offsets.to(at::kInt);
   const int64_t longest_key = input.key_packing().longest;
   if (flash) {
-    if (dropout.active() && queries.is_cuda()) seed_generator(queries.device(), dropout);
     return std::get<0>(at::_flash_attention_forward(
                            queries, halves[0], halves[1], offsets, key_offsets, longest,
-                           longest_key, dropout.active() ? dropout.probability : 0, form.causal,
+                           longest_key, /*dropout_p=*/0, form.causal,
                            /*return_debug_mask=*/false, std::optional(form.scale)))
         .flatten(1);
   }

@@ -4,57 +4,60 @@
 #include <c10/core/AutogradState.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
-#include <torch/csrc/autograd/custom_function.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/functions/utils.h>
+
+#include "quadriga/kernels/gpu.h"
 
 namespace quadriga {
 namespace {
 
-using torch::autograd::AutogradContext;
+using torch::autograd::Node;
 using torch::autograd::variable_list;
 
-struct Recorded : torch::CustomClassHolder {
-  at::Tensor output;
+// A bare node: torch::autograd::Function would cost as much as the launch of the kernel itself.
+struct Kernel final : Node {
   Backward backward;
-  std::vector<size_t> defined_inputs;  // their places among all inputs
-};
 
-struct Kernel : torch::autograd::Function<Kernel> {
-  static at::Tensor forward(AutogradContext* context, at::TensorList /*inputs*/,
-                            const c10::intrusive_ptr<Recorded>& recorded) {
-    context->saved_data["recorded"] = c10::IValue::make_capsule(recorded);
-    return std::move(recorded->output);
-  }
-
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is LibTorch's
-  static variable_list backward(AutogradContext* context, variable_list output_gradients) {
-    const auto capsule = context->saved_data.at("recorded").toCapsule();
-    auto& recorded = static_cast<Recorded&>(*capsule);
-    const variable_list given =
-        std::exchange(recorded.backward, nullptr)(output_gradients[0].contiguous());
+  variable_list apply(variable_list&& output_gradients) override {
     variable_list gradients;
-    for (const size_t input : recorded.defined_inputs) {
-      gradients.push_back(input < given.size() ? given[input] : at::Tensor());
+    if (at::Tensor gradient = std::move(output_gradients[0]); gradient.defined()) {
+      if (!gradient.is_contiguous() || !gpu::is_aligned(gradient)) {
+        gradient = gradient.clone(at::MemoryFormat::Contiguous);
+      }
+      gradients = std::exchange(backward, nullptr)(gradient);
     }
-    gradients.emplace_back();  // for `recorded`
+    gradients.resize(num_outputs());
     return gradients;
   }
 };
 
+// Which pointer holds a node depends on the release of LibTorch.
+template <class Kind, class Pointer = decltype(torch::autograd::Edge::function)>
+Pointer make_node() {
+  if constexpr (std::is_same_v<Pointer, std::shared_ptr<Node>>) {
+    return std::make_shared<Kind>();
+  } else {
+    return c10::make_intrusive<Kind>();
+  }
+}
+
 }  // namespace
 
-at::Tensor with_backward(const at::Tensor& output, const std::vector<at::Tensor>& inputs,
-                         Backward backward) {
-  if (!at::GradMode::is_enabled()) return output;
-  const auto recorded = c10::make_intrusive<Recorded>();
-  recorded->output = output;
-  recorded->backward = std::move(backward);
-  variable_list defined;
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    if (!inputs[input].defined()) continue;
-    defined.push_back(inputs[input]);
-    recorded->defined_inputs.push_back(input);
+at::Tensor with_backward(at::Tensor output, c10::ArrayRef<at::Tensor> inputs,
+                         c10::ArrayRef<Parameter*> parameters, Backward backward) {
+  const auto needs = [](const at::Tensor& input) { return input.defined() && input.requires_grad(); };
+  const auto is_trained = [](const Parameter* one) { return one != nullptr && one->trained(); };
+  if (!at::GradMode::is_enabled() ||
+      (std::ranges::none_of(inputs, needs) && std::ranges::none_of(parameters, is_trained))) {
+    return output;
   }
-  return Kernel::apply(at::TensorList(defined), recorded);
+  const auto node = make_node<Kernel>();
+  static_cast<Kernel&>(*node).backward = std::move(backward);
+  node->set_next_edges(torch::autograd::collect_next_edges(inputs));
+  if (output.is_view()) output = output.detach();
+  torch::autograd::set_history(output, node);
+  return output;
 }
 
 void run_backward(const std::vector<at::Tensor>& outputs,

@@ -5,6 +5,8 @@
 
 #include <limits>
 
+#include "quadriga/kernels/run.h"
+
 namespace quadriga {
 
 // On a grid of [rows, key heads, heads for each, keys].
@@ -40,15 +42,23 @@ at::Tensor plain::cached_attention(const at::Tensor& queries, const at::Tensor& 
 at::Tensor cached_attention(const at::Tensor& queries, const at::Tensor& cache,
                             const History& history, const AttentionForm& form,
                             const at::Tensor& distance_bias) {
-  using cpu::data;
-  if (!cpu::has_kernels_for(queries)) {
+  if (!has_kernels_for(queries)) {
     return plain::cached_attention(queries, cache, history, form, distance_bias);
   }
   at::Tensor y = queries.new_empty({queries.size(0), form.width()});
-  cpu::run(cpu::CachedAttention{form, queries.size(0), history.entries.size(1), queries.size(1),
-                                distance_bias.defined() ? distance_bias.size(1) : 0,
-                                data<int64_t>(history.entries), data<int64_t>(history.lengths),
-                                data(queries), data(cache), data(distance_bias), data(y)});
+  constexpr int kThreads = 256;
+  const auto size = static_cast<int>(form.head_size);
+  run(job::CachedAttention{form, queries.size(0), history.entries.size(1), queries.size(1),
+                           distance_bias.defined() ? distance_bias.size(1) : 0,
+                           data<int64_t>(history.entries), data<int64_t>(history.lengths),
+                           data<void>(queries), data<void>(cache), data(distance_bias), data<void>(y)},
+      queries,
+      {.file = "cached_attention",
+       .function = "cached_attention",
+       .constants = {gpu::type_of(queries), size, kThreads},
+       .threads = kThreads,
+       .blocks = {queries.size(0), form.heads},
+       .shared_bytes = 4 * kThreads * static_cast<int>(ceil_div(size, 32))});
   return y;
 }
 

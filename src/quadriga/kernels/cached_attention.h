@@ -29,18 +29,4 @@ at::Tensor cached_attention(const at::Tensor& queries, const at::Tensor& cache,
                             const at::Tensor& distance_bias = {});
 }
 
-namespace cpu {
-
-struct CachedAttention {
-  AttentionForm form;
-  int64_t rows, longest, query_stride, distances;
-  const int64_t *entries, *lengths;
-  const float *queries, *cache, *distance_bias;
-  float* y;
-
-  template <Isa>
-  void run() const;
-};
-
-}  // namespace cpu
 }  // namespace quadriga

@@ -1,9 +1,8 @@
 #include <cstring>
 
-#include "quadriga/kernels/cached_attention.h"
 #include "quadriga/kernels/vector.h"
 
-namespace quadriga::cpu {
+namespace quadriga::job {
 namespace {
 
 // Neighbouring rows are mostly beams of one prompt, which find each other's entries in cache.
@@ -18,12 +17,12 @@ void attend(const CachedAttention& job, int64_t row) {
   const int64_t length = job.lengths[row];
   const int64_t seen = form.window > 0 ? smaller(length, form.window) : length;
   const int64_t* entries = job.entries + row * job.longest + length - seen;
-  const float* query = job.queries + row * job.query_stride;
+  const float* query = floats(job.queries) + row * job.query_stride;
   const auto scale = static_cast<float>(form.scale);
 
   float* const weights = scratch(Scratch::kKernel, form.heads * seen);
   for (int64_t at = 0; at < seen; ++at) {
-    const float* keys = job.cache + entries[at] * 2 * key_width;
+    const float* keys = floats(job.cache) + entries[at] * 2 * key_width;
     for (int64_t head = 0; head < form.heads; ++head) {
       const float* key = keys + head / group * size;
       Vec total(0.F);
@@ -41,10 +40,10 @@ void attend(const CachedAttention& job, int64_t row) {
     }
     softmax(scores, seen, 1);
   }
-  float* const y = job.y + row * form.heads * size;
+  float* const y = floats(job.y) + row * form.heads * size;
   std::memset(y, 0, form.heads * size * sizeof(float));
   for (int64_t at = 0; at < seen; ++at) {
-    const float* values = job.cache + entries[at] * 2 * key_width + key_width;
+    const float* values = floats(job.cache) + entries[at] * 2 * key_width + key_width;
     for (int64_t head = 0; head < form.heads; ++head) {
       const float* value = values + head / group * size;
       float* const mixed = y + head * size;
@@ -69,4 +68,4 @@ void CachedAttention::run() const {
 }
 template void CachedAttention::run<kIsa>() const;
 
-}  // namespace quadriga::cpu
+}  // namespace quadriga::job

@@ -6,14 +6,28 @@
 #include <string>
 
 #include "quadriga/device/paper.h"
+#include "quadriga/kernels/common/jobs.h"
 
-// What the CPU kernels share. A kernel is a "job": a struct of sizes and pointers with a member
-// `template <Isa> void run() const`, defined in an *_cpu.cpp file that is compiled once for each
-// instruction set. Those files touch no tensor and no container: the linker keeps one copy of each
+namespace quadriga {
+
+// For a job: the data of a contiguous tensor, or null for an undefined one.
+template <class T = float>
+T* data(const at::Tensor& tensor) {
+  if (!tensor.defined()) return nullptr;
+  TORCH_INTERNAL_ASSERT(tensor.is_contiguous());
+  if constexpr (std::is_void_v<T>) {
+    return tensor.data_ptr();
+  } else {
+    return tensor.data_ptr<T>();
+  }
+}
+
+}  // namespace quadriga
+
+// What the CPU kernels share. A job's `template <Isa> void run() const` is defined in an *_cpu.cpp
+// file that is compiled once for each instruction set. Those files touch no tensor and no container: the linker keeps one copy of each
 // inline function, and it could keep one with instructions that the machine lacks.
 namespace quadriga::cpu {
-
-enum class Isa : uint8_t { kNone, kAvx2, kAvx512 };
 
 // LibTorch's choice for this machine, which ATEN_CPU_CAPABILITY can lower.
 Isa isa();
@@ -33,16 +47,6 @@ void run([[maybe_unused]] const Job& job) {
   }
 #endif
 }
-
-// The data of a contiguous tensor, or null for an undefined one.
-template <class T = float>
-T* data(const at::Tensor& tensor) {
-  if (!tensor.defined()) return nullptr;
-  TORCH_INTERNAL_ASSERT(tensor.is_contiguous());
-  return tensor.data_ptr<T>();
-}
-
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 int threads();
 

@@ -5,6 +5,7 @@
 #include <ATen/ops/where.h>
 
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
 
@@ -37,35 +38,43 @@ at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
 
 at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const Packing& words,
                     const CrfScores& scores) {
-  using cpu::data;
-  if (!cpu::has_kernels_for(emissions)) return plain::crf_loss(emissions, tags, words, scores);
+  if (!has_kernels_for(emissions)) return plain::crf_loss(emissions, tags, words, scores);
   const int64_t labels = emissions.size(1);
-  const auto job = [=] {
-    return cpu::CrfLoss{words.sequences(),
+  const int64_t sentences = words.sequences();
+  const at::Tensor transitions = scores.transitions.value().detach();
+  const at::Tensor peak_move = transitions.amax({0, 1});
+  const at::Tensor moves = transitions.to(at::kDouble).sub_(peak_move).exp_();
+  const at::Tensor room = moves.new_empty({2 * (emissions.size(0) + sentences), labels});
+  const auto describe = [=] {
+    return job::CrfLoss{sentences,
                         labels,
                         data<int64_t>(words.offsets),
                         data<int64_t>(tags),
                         data(emissions),
                         data(scores.start.value()),
                         data(scores.transitions.value()),
-                        data(scores.end.value())};
+                        data(scores.end.value()),
+                        data<double>(moves),
+                        data(peak_move),
+                        data<double>(room)};
   };
-  const at::Tensor losses = emissions.new_empty({words.sequences()});
-  cpu::CrfLoss forward = job();
+  constexpr int kWarp = 32;
+  const gpu::Launch launch{"crf", "crf_loss", {kWarp}, kWarp, {sentences, 1}};
+  const at::Tensor losses = emissions.new_empty({sentences});
+  job::CrfLoss forward = describe();
   forward.losses = data(losses);
-  cpu::run(forward);
+  run(forward, emissions, launch);
 
-  const std::vector inputs{emissions, scores.start.value(), scores.transitions.value(),
-                           scores.end.value()};
-  return with_backward(losses, inputs, [=](const at::Tensor& dlosses) {
+  const std::array parameters{&scores.start, &scores.transitions, &scores.end};
+  return with_backward(losses, {emissions}, parameters, [=](const at::Tensor& dlosses) {
     const at::Tensor demissions = at::empty_like(emissions);
-    const at::Tensor sums =
-        emissions.new_zeros({cpu::chunks_of(words.sequences()), labels + 2, labels}, at::kDouble);
-    cpu::CrfLoss backward = job();
+    const int64_t chunks = gpu::has_kernels_for(emissions) ? 1 : cpu::chunks_of(sentences);
+    const at::Tensor sums = moves.new_zeros({chunks, labels + 2, labels});
+    job::CrfLoss backward = describe();
     backward.dlosses = data(dlosses);
     backward.demissions = data(demissions);
     backward.sums = data<double>(sums);
-    cpu::run(backward);
+    run(backward, emissions, launch);
     const at::Tensor totals = sums.sum(0).to(at::kFloat);
     scores.transitions.add_gradient(totals.narrow(0, 0, labels));
     scores.start.add_gradient(totals.select(0, labels));

@@ -24,21 +24,4 @@ at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const P
                     const CrfScores& scores);
 }
 
-namespace cpu {
-
-// Forward fills `losses`. With `dlosses`, the forward-backward algorithm fills the gradients.
-struct CrfLoss {
-  int64_t sentences, labels;
-  const int64_t *offsets, *tags;
-  const float *emissions, *start, *transitions, *end;
-  float* losses;
-  const float* dlosses = nullptr;
-  float* demissions = nullptr;
-  double* sums = nullptr;  // [chunks, labels + 2, labels], zeroed: transitions, then start and end
-
-  template <Isa>
-  void run() const;
-};
-
-}  // namespace cpu
 }  // namespace quadriga

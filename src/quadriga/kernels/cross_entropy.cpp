@@ -6,12 +6,16 @@
 
 #include "quadriga/kernels/autograd.h"
 #include "quadriga/kernels/linear.h"
+#include "quadriga/kernels/rows.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
 namespace {
 
 // Each chunk reads the weight twice and its gradient once, which fewer rows would not pay for.
 constexpr int64_t kFewestChunkRows = 256;
+// Tensor cores want each row of logits to start on a boundary, whatever the vocabulary.
+constexpr int64_t kRowMultiple = 64;
 
 void plain_row_losses(const at::Tensor& logits, const at::Tensor& targets,
                       const VocabularyLoss& loss, double slope, const at::Tensor& results) {
@@ -25,13 +29,20 @@ void plain_row_losses(const at::Tensor& logits, const at::Tensor& targets,
   logits.copy_(all.scatter_(1, places, all.gather(1, places) - (1 - loss.smoothing)).mul_(slope));
 }
 
-void row_losses(const at::Tensor& logits, const at::Tensor& targets, const VocabularyLoss& loss,
-                double slope, const at::Tensor& results) {
-  using cpu::data;
-  if (!cpu::has_kernels_for(logits)) return plain_row_losses(logits, targets, loss, slope, results);
-  cpu::run(cpu::RowLosses{logits.size(0), logits.size(1), static_cast<float>(loss.smoothing),
-                          static_cast<float>(slope), data<int64_t>(targets), data(loss.bias),
-                          data(logits), data(results)});
+// `logits` is the start of `buffer`.
+void row_losses(const at::Tensor& logits, const at::Tensor& buffer, const at::Tensor& targets,
+                const VocabularyLoss& loss, double slope, const at::Tensor& results) {
+  if (!has_kernels_for(buffer)) return plain_row_losses(logits, targets, loss, slope, results);
+  constexpr int kThreads = 512;
+  run(job::RowLosses{logits.size(0), logits.size(1), buffer.size(1),
+                     static_cast<float>(loss.smoothing), static_cast<float>(slope),
+                     data<int64_t>(targets), data(loss.bias), data<void>(buffer), data(results)},
+      buffer,
+      {.file = "cross_entropy",
+       .function = "row_losses",
+       .constants = {static_cast<int>(16 / buffer.element_size()), kThreads, gpu::type_of(buffer)},
+       .threads = kThreads,
+       .blocks = {logits.size(0), 1}});
 }
 
 }  // namespace
@@ -39,22 +50,26 @@ void row_losses(const at::Tensor& logits, const at::Tensor& targets, const Vocab
 TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& targets,
                                     const VocabularyLoss& loss, std::optional<double> slope) {
   Parameter& weight = loss.weight;
-  const at::Tensor table = weight.value().detach().to(weight.operand_type());
-  const at::Tensor rows = hidden.detach().to(weight.operand_type());
+  const at::Tensor table = weight.operand().detach();
+  const at::Tensor rows = converted(hidden.detach(), table.scalar_type());
   const int64_t tokens = hidden.size(0);
-  const int64_t most = std::max(loss.chunk_elements / table.size(0), kFewestChunkRows);
-  const int64_t chunk = cpu::ceil_div(tokens, cpu::ceil_div(tokens, most));
+  const int64_t vocabulary = table.size(0);
+  const bool on_gpu = gpu::has_kernels_for(table);
+  const int64_t most = std::max(loss.chunk_elements * (on_gpu ? 4 : 1) / vocabulary, kFewestChunkRows);
+  const int64_t chunk = ceil_div(tokens, ceil_div(tokens, most));
 
-  const at::Tensor buffer = hidden.new_empty({chunk, table.size(0)}, at::kFloat);
-  const at::Tensor results = buffer.new_empty({tokens, 2});
+  const at::Tensor buffer =
+      on_gpu ? table.new_empty({chunk, ceil_div(vocabulary, kRowMultiple) * kRowMultiple})
+             : table.new_empty({chunk, vocabulary}, at::kFloat);
+  const at::Tensor results = buffer.new_empty({tokens, 2}, at::kFloat);
   const at::Tensor dhidden =
       slope && hidden.requires_grad() ? at::empty_like(hidden) : at::Tensor();
   for (int64_t first = 0; first < tokens; first += chunk) {
     const int64_t count = std::min(chunk, tokens - first);
     const auto part = [&](const at::Tensor& all) { return all.narrow(0, first, count); };
-    const at::Tensor logits = buffer.narrow(0, 0, count);
+    const at::Tensor logits = buffer.narrow(0, 0, count).narrow(1, 0, vocabulary);
     multiply(logits, part(rows), table.t());
-    row_losses(logits, part(targets), loss, slope.value_or(0), part(results));
+    row_losses(logits, buffer, part(targets), loss, slope.value_or(0), part(results));
     if (!slope) continue;
     const at::Tensor dlogits = logits.to(table.scalar_type());
     if (dhidden.defined()) multiply(part(dhidden), dlogits, table);
@@ -65,7 +80,7 @@ TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& 
   at::Tensor sum = results.select(1, 0).sum(at::kDouble);
   if (dhidden.defined()) {
     sum =
-        with_backward(sum, {hidden}, [dhidden](const at::Tensor&) { return std::vector{dhidden}; });
+        with_backward(sum, {hidden}, {}, [dhidden](const at::Tensor&) { return std::vector{dhidden}; });
   }
   return {sum, results.select(1, 1).contiguous()};
 }

@@ -9,7 +9,8 @@ struct VocabularyLoss {
   Parameter& weight;  // [vocabulary, width]
   at::Tensor bias;    // a constant fp32 [vocabulary]; optional
   double smoothing = 0;
-  // The most logits that are held at once, unless they are fewer than 256 rows.
+  // The most logits that are held at once, unless they are fewer than 256 rows. A GPU's kernel takes
+  // four times as many, since its products are that much faster than its memory.
   int64_t chunk_elements = 1 << 25;
 };
 
@@ -27,20 +28,4 @@ struct TokenLosses {
 TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& targets,
                                     const VocabularyLoss& loss, std::optional<double> slope);
 
-namespace cpu {
-
-// From each row of logits, its two losses. With a slope, the row becomes its gradient.
-struct RowLosses {
-  int64_t rows, vocabulary;
-  float smoothing, slope;
-  const int64_t* targets;
-  const float* bias;
-  float* logits;
-  float* results;  // [rows, 2]: the smoothed loss, and the target's log-probability
-
-  template <Isa>
-  void run() const;
-};
-
-}  // namespace cpu
 }  // namespace quadriga

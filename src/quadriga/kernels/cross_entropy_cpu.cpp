@@ -1,7 +1,6 @@
-#include "quadriga/kernels/cross_entropy.h"
 #include "quadriga/kernels/vector.h"
 
-namespace quadriga::cpu {
+namespace quadriga::job {
 namespace {
 
 // A row is summed in runs of this length, since one fp32 sum would lose its many small terms.
@@ -19,7 +18,7 @@ double distance_below(const float* row, int64_t length, float peak) {
 template <Isa>
 void RowLosses::run() const {
   parallel(rows, [&](int64_t index) {
-    float* const row = logits + index * vocabulary;
+    float* const row = floats(logits) + index * stride;
     if (bias != nullptr) {
       each_vector(vocabulary, [&](Lanes lanes) { lanes.add_to(row, lanes.load(bias)); });
     }
@@ -47,4 +46,4 @@ void RowLosses::run() const {
 }
 template void RowLosses::run<kIsa>() const;
 
-}  // namespace quadriga::cpu
+}  // namespace quadriga::job

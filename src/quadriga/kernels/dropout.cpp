@@ -2,12 +2,13 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/empty_like.h>
 
 #include <cmath>
 
-#include "quadriga/base/random.h"
+#include "quadriga/base/mix.h"
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/rows.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
 namespace {
@@ -28,28 +29,22 @@ at::Tensor mix(const at::Tensor& input) {
 }
 
 uint32_t threshold_of(const Dropout& use) {
-  return static_cast<uint32_t>(std::ldexp(use.probability, 32 - Dropout::kUnusedBits));
+  return static_cast<uint32_t>(std::ldexp(use.probability, 32 - job::DropoutMask::kUnusedBits));
 }
 
 float scale_of(const Dropout& use) { return static_cast<float>(1 / (1 - use.probability)); }
 
-at::Tensor apply_on_cpu(const at::Tensor& x, const Dropout& use) {
-  at::Tensor output = at::empty_like(x);
-  cpu::run(cpu::ApplyDropout{x.size(0), x.size(1), use.mask(), cpu::data(x), cpu::data(output)});
-  return output;
-}
-
 }  // namespace
 
-cpu::DropoutMask Dropout::mask() const {
+job::DropoutMask Dropout::mask() const {
   if (!active()) return {};
-  return {cpu::data<int32_t>(keys), site, threshold_of(*this), scale_of(*this)};
+  return {data<int32_t>(keys), site, threshold_of(*this), scale_of(*this)};
 }
 
 at::Tensor Dropout::plain_factors(const at::Tensor& columns) const {
   const at::Tensor token_keys = mix(mix(keys).bitwise_xor(as_signed(site)));
   const at::Tensor bits = mix(mix(columns).bitwise_xor(token_keys.unsqueeze(1)));
-  const at::Tensor kept = shift_right(bits, kUnusedBits) >= as_signed(threshold_of(*this));
+  const at::Tensor kept = shift_right(bits, job::DropoutMask::kUnusedBits) >= as_signed(threshold_of(*this));
   return kept.to(at::kFloat) * scale_of(*this);
 }
 
@@ -59,10 +54,9 @@ at::Tensor plain::dropout(const at::Tensor& x, const Dropout& use) {
 }
 
 at::Tensor dropout(const at::Tensor& x, const Dropout& use) {
-  if (!use.active() || !cpu::has_kernels_for(x)) return plain::dropout(x, use);
-  return with_backward(apply_on_cpu(x, use), {x}, [use](const at::Tensor& gradient) {
-    return std::vector{apply_on_cpu(gradient, use)};
-  });
+  if (!use.active() || !has_kernels_for(x)) return plain::dropout(x, use);
+  const auto apply = [use](const at::Tensor& rows) { return copy_rows(rows, rows.scalar_type(), use); };
+  return with_backward(apply(x), {x}, {}, [=](const at::Tensor& dy) { return std::vector{apply(dy)}; });
 }
 
 }  // namespace quadriga

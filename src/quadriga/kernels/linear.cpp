@@ -5,6 +5,8 @@
 #include <c10/core/GradMode.h>
 
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/gpu.h"
+#include "quadriga/kernels/rows.h"
 
 namespace quadriga {
 namespace {
@@ -30,15 +32,23 @@ at::Tensor product_on_cpu(const at::Tensor& x, const Parameter& weight, const Pa
                              in,
                              matrix(x),
                              matrix(weight.value()).t(),
-                             cpu::data(y),
+                             data(y),
                              out,
                              false,
-                             cpu::data(value_of(bias))};
+                             data(value_of(bias))};
   if (tokens <= kFewRows) {
     cpu::run(cpu::TransposedProduct{product});
   } else {
     cpu::run(product);
   }
+  return y;
+}
+
+at::Tensor product_of(const at::Tensor& x, Parameter& weight, Parameter* bias) {
+  if (cpu::has_kernels_for(x)) return product_on_cpu(x, weight, bias);
+  if (bias != nullptr) return at::linear(x, weight.operand(), bias->operand());
+  at::Tensor y = x.new_empty({x.size(0), weight.shape()[0]});
+  multiply(y, x, weight.operand().t());
   return y;
 }
 
@@ -52,23 +62,23 @@ at::Tensor plain::linear(const at::Tensor& x, Parameter& weight, Parameter* bias
 
 // The twin's own backward would keep a 16-bit copy of every weight, for each piece in flight.
 at::Tensor linear(const at::Tensor& x, Parameter& weight, Parameter* bias) {
-  const at::ScalarType type = weight.operand_type();
-  const at::Tensor operand = x.detach().to(type).contiguous();
-  const at::Tensor y = [&] {
+  at::Tensor operand;
+  at::Tensor y;
+  {
     const c10::NoGradGuard no_gradients;
-    return cpu::has_kernels_for(operand) ? product_on_cpu(operand, weight, bias)
-                                         : plain::linear(operand, weight, bias);
-  }();
-
+    operand = converted(x.detach().contiguous(), weight.operand_type());
+    y = product_of(operand, weight, bias);
+  }
   const at::Tensor kept = weight.trained() ? operand : at::Tensor();
   const bool passes_back = x.requires_grad();
-  return with_backward(y, {x, weight.value(), value_of(bias)}, [=, &weight](const at::Tensor& dy) {
+  const at::ScalarType type = x.scalar_type();
+  return with_backward(y, {x}, {&weight, bias}, [=, &weight](const at::Tensor& dy) {
     if (weight.trained()) multiply(weight.gradient(), dy.t(), kept, weight.begin_gradient());
-    if (bias != nullptr && bias->trained()) bias->add_gradient(dy.sum(0, false, at::kFloat));
+    add_column_sums(dy, bias);
     at::Tensor dx;
     if (passes_back) {
-      dx = dy.new_empty({dy.size(0), weight.shape()[1]});
-      multiply(dx, dy, weight.value().to(type));
+      dx = dy.new_empty({dy.size(0), weight.shape()[1]}, type);
+      multiply(dx, dy, weight.operand());
     }
     return std::vector{dx};
   });
@@ -79,10 +89,10 @@ at::Tensor add_low_rank(const at::Tensor& y, int64_t first_column, const at::Ten
   const auto columns = [first_column, count = up.shape()[0]](const at::Tensor& all) {
     return all.narrow(1, first_column, count);
   };
-  const at::Tensor weight = up.value().detach().to(low.scalar_type());
+  const at::Tensor weight = converted(up.value().detach(), low.scalar_type());
   const at::Tensor sum = y.detach();
   multiply(columns(sum), low, weight.t(), true);
-  return with_backward(sum, {y, low, up.value()}, [=, &up](const at::Tensor& dy) {
+  return with_backward(sum, {y, low}, {&up}, [=, &up](const at::Tensor& dy) {
     if (up.trained()) multiply(up.gradient(), columns(dy).t(), low, up.begin_gradient());
     const at::Tensor dlow = at::empty_like(low);
     multiply(dlow, columns(dy), weight);
@@ -95,6 +105,7 @@ void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, boo
     return cpu::run(cpu::Product{c.size(0), c.size(1), a.size(1), matrix(a), matrix(b),
                                  c.data_ptr<float>(), c.stride(0), accumulate});
   }
+  if (gpu::multiply(c, a, b, accumulate)) return;
   const at::Tensor left = a.detach().to(b.scalar_type());
   if (c.scalar_type() == b.scalar_type()) {
     c.addmm_(left, b.detach(), /*beta=*/accumulate ? 1 : 0);

@@ -1,9 +1,8 @@
 #include <cmath>
 
-#include "quadriga/kernels/norm.h"
 #include "quadriga/kernels/vector.h"
 
-namespace quadriga::cpu {
+namespace quadriga::job {
 
 template <Isa>
 void NormForward::run() const {
@@ -11,11 +10,11 @@ void NormForward::run() const {
   parallel_rows(tokens, [&](int64_t, int64_t token) {
     const int64_t row = token * width;
     const RowDropout drop(mask, token);
-    float* const z = standardised + row;
+    float* const z = floats(standardised) + row;
 
     Vec total(0.F);
     each_vector(width, [&](Lanes lanes) {
-      Vec value = lanes.load(x + row);
+      Vec value = lanes.load(floats(x) + row);
       if (bias != nullptr) value += lanes.load(bias);
       value = drop(lanes, value);
       if (skip != nullptr) value += lanes.load(skip + row);
@@ -36,7 +35,7 @@ void NormForward::run() const {
     each_vector(width, [&](Lanes lanes) {
       const Vec value = (lanes.load(z) - mean) * scale;
       lanes.store(z, value);
-      lanes.store(y + row,
+      lanes.store(floats(y) + row,
                   fmadd(value, lanes.load(gain), shift != nullptr ? lanes.load(shift) : Vec(0.F)));
     });
   });
@@ -48,22 +47,23 @@ template void NormForward::run<kIsa>() const;
 template <Isa>
 void NormBackward::run() const {
   const float share = 1.F / static_cast<float>(width);
+  const bool has_sums = chunks.sums != nullptr;
   parallel_rows(tokens, [&](int64_t chunk, int64_t token) {
     const int64_t row = token * width;
-    float* const gain_sum = sums + chunk * 3 * width;
-    float* const shift_sum = gain_sum + width;
-    float* const bias_sum = shift_sum + width;
+    const auto add = [&](int64_t part, Lanes lanes, const Vec& value) {
+      if (has_sums) lanes.add_to(chunks.sums + (chunk * 3 + part) * width, value);
+    };
 
     Vec total(0.F);
     Vec projection(0.F);
     each_vector(width, [&](Lanes lanes) {
-      const Vec gradient = lanes.load(dy + row);
-      const Vec z = lanes.load(standardised + row);
+      const Vec gradient = lanes.load(floats(dy) + row);
+      const Vec z = lanes.load(floats(standardised) + row);
       const Vec dz = gradient * lanes.load(gain);
       total += dz;
       projection = fmadd(dz, z, projection);
-      lanes.add_to(gain_sum, gradient * z);
-      lanes.add_to(shift_sum, gradient);
+      add(0, lanes, gradient * z);
+      add(1, lanes, gradient);
     });
     const Vec mean(centred ? sum(total) * share : 0.F);
     const Vec along(sum(projection) * share);
@@ -71,15 +71,15 @@ void NormBackward::run() const {
     const Vec scale(inverse_deviation[token]);
     const RowDropout drop(mask, token);
     each_vector(width, [&](Lanes lanes) {
-      const Vec dz = lanes.load(dy + row) * lanes.load(gain);
-      const Vec dsum = (dz - mean - lanes.load(standardised + row) * along) * scale;
+      const Vec dz = lanes.load(floats(dy) + row) * lanes.load(gain);
+      const Vec dsum = (dz - mean - lanes.load(floats(standardised) + row) * along) * scale;
       const Vec dinput = drop(lanes, dsum);
-      lanes.store(dskip + row, dsum);
-      lanes.store(dx + row, dinput);
-      lanes.add_to(bias_sum, dinput);
+      if (dskip != nullptr) lanes.store(dskip + row, dsum);
+      lanes.store(floats(dx) + row, dinput);
+      add(2, lanes, dinput);
     });
   });
 }
 template void NormBackward::run<kIsa>() const;
 
-}  // namespace quadriga::cpu
+}  // namespace quadriga::job

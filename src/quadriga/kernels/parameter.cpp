@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "quadriga/kernels/rows.h"
+
 namespace quadriga {
 
 Parameter::Parameter(std::vector<Part> parts, Decay decay)
@@ -38,6 +40,19 @@ void Parameter::drop_storage() {
   value_.reset();
   gradient_.reset();
   share_ = {};
+}
+
+at::Tensor Parameter::operand() {
+  if (value_.scalar_type() == operand_type_) return value_;
+  if (operand_.defined()) return operand_;
+  at::Tensor copy = converted(value_.detach(), operand_type_);
+  if (keeps_operand_) operand_ = copy;
+  return copy;
+}
+
+void Parameter::keep_operand(bool keeps) {
+  keeps_operand_ = keeps;
+  operand_.reset();
 }
 
 void Parameter::set_gradient_buffer(const at::Tensor& storage) {

@@ -48,6 +48,9 @@ class Parameter {
   // Mixed precision: a trained value stays fp32, and a matrix product reads it as this type.
   void set_operand_type(at::ScalarType type) { operand_type_ = type; }
   at::ScalarType operand_type() const { return operand_type_; }
+  at::Tensor operand();
+  // While the value is known not to change, operand() may make its copy once.
+  void keep_operand(bool keeps);
 
   // A parameter is trained once it has a gradient buffer. One that is not costs no backward work.
   void set_gradient_buffer(const at::Tensor& storage);
@@ -80,6 +83,8 @@ class Parameter {
   Role role_ = Role::kTrained;
   at::ScalarType operand_type_ = at::kFloat;
   at::Tensor value_;
+  at::Tensor operand_;
+  bool keeps_operand_ = false;
   at::Tensor gradient_;
   Share share_;
   bool has_gradient_ = false;

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_like.h>
 
 #include "quadriga/kernels/autograd.h"
+#include "quadriga/kernels/run.h"
 
 namespace quadriga {
 
@@ -18,14 +19,22 @@ at::Tensor plain::rotate(const at::Tensor& x, const at::Tensor& waves, int64_t h
 }
 
 at::Tensor rotate(const at::Tensor& x, const at::Tensor& waves, int64_t heads) {
-  if (!cpu::has_kernels_for(x)) return plain::rotate(x, waves, heads);
+  if (!has_kernels_for(x)) return plain::rotate(x, waves, heads);
   const auto turn = [=](const at::Tensor& input, float direction) {
     at::Tensor y = at::empty_like(input);
-    cpu::run(cpu::Rotate{input.size(0), input.size(1), heads, waves.size(1), direction,
-                         cpu::data(input), cpu::data(waves), cpu::data(y)});
+    const auto size = static_cast<int>(waves.size(1));
+    const gpu::Columns columns(input.size(1), input.scalar_type(), gpu::Columns::kThreads, size / 2);
+    run(job::Rotate{input.size(0), input.size(1), heads, size, direction, data<void>(input),
+                    data(waves), data<void>(y)},
+        input,
+        {.file = "rotary",
+         .function = "rotate",
+         .constants = {columns.count, columns.threads, gpu::type_of(input), size},
+         .threads = columns.threads,
+         .blocks = {input.size(0), columns.blocks}});
     return y;
   };
-  return with_backward(turn(x, 1), {x},
+  return with_backward(turn(x, 1), {x}, {},
                        [turn](const at::Tensor& dy) { return std::vector{turn(dy, -1)}; });
 }
 

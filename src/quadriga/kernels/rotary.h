@@ -13,17 +13,4 @@ namespace plain {
 at::Tensor rotate(const at::Tensor& x, const at::Tensor& waves, int64_t heads);
 }
 
-namespace cpu {
-
-struct Rotate {
-  int64_t tokens, width, heads, head_size;
-  float direction;  // -1 turns back, which is also the gradient
-  const float *x, *waves;
-  float* y;
-
-  template <Isa>
-  void run() const;
-};
-
-}  // namespace cpu
 }  // namespace quadriga

@@ -7,9 +7,8 @@
 
 #include <cmath>
 
-#include "quadriga/base/random.h"
+#include "quadriga/base/mix.h"
 #include "quadriga/kernels/cpu.h"
-#include "quadriga/kernels/dropout.h"
 
 namespace quadriga::cpu {
 inline namespace CPU_CAPABILITY {
@@ -20,7 +19,20 @@ using at::vec::fmadd;
 inline constexpr int64_t kLanes = Vec::size();
 inline constexpr Isa kIsa = kLanes == 16 ? Isa::kAvx512 : Isa::kAvx2;
 
-constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+// For kernels/common/elements.h.
+struct Maths {
+  using Value = Vec;
+  static Vec exp(const Vec& x) { return x.exp_u20(); }
+  static Vec abs(const Vec& x) { return x.abs(); }
+  static Vec sqrt(const Vec& x) { return x.sqrt(); }
+  static Vec fma(const Vec& a, const Vec& b, const Vec& c) { return fmadd(a, b, c); }
+  static Vec if_less(const Vec& a, const Vec& b, const Vec& then, const Vec& otherwise) {
+    return Vec::blendv(otherwise, then, a < b);
+  }
+};
+
+inline const float* floats(const void* numbers) { return static_cast<const float*>(numbers); }
+inline float* floats(void* numbers) { return static_cast<float*>(numbers); }
 
 // The place of one vector in a row. Only the last may be short: its other lanes load as zero.
 struct Lanes {
@@ -95,10 +107,10 @@ inline void softmax(float* row, int64_t length, float scale) {
 // One token's dropout, generated where it is used and never stored.
 class RowDropout {
  public:
-  RowDropout(const DropoutMask& mask, int64_t token, int64_t head = 0)
+  RowDropout(const job::DropoutMask& mask, int64_t token, int64_t head = 0)
       : active_(mask.keys != nullptr),
         key_(active_ ? random::draw(mask.site, static_cast<uint32_t>(mask.keys[token])) : 0),
-        first_(static_cast<uint32_t>(head * Dropout::kColumnsPerHead)),
+        first_(static_cast<uint32_t>(head * job::DropoutMask::kColumnsPerHead)),
         threshold_(mask.threshold),
         scale_(mask.scale) {}
 
@@ -108,7 +120,7 @@ class RowDropout {
 #pragma GCC unroll 16
     for (uint32_t lane = 0; lane < kLanes; ++lane) columns[lane] = lane;
     const Bits bits = random::draw(key_, columns + (first_ + static_cast<uint32_t>(lanes.at)));
-    const auto kept = (bits >> Dropout::kUnusedBits) >= threshold_;
+    const auto kept = (bits >> job::DropoutMask::kUnusedBits) >= threshold_;
     return value * (Vec(scale_) & Vec(__builtin_bit_cast(Floats, kept)));
   }
 
@@ -125,3 +137,7 @@ class RowDropout {
 
 }  // namespace CPU_CAPABILITY
 }  // namespace quadriga::cpu
+
+namespace quadriga::job {
+using namespace cpu;
+}  // namespace quadriga::job

@@ -31,9 +31,7 @@ DropoutSite::DropoutSite(const std::string& name, double probability)
 
 Dropout DropoutSite::in(const Value& state) const {
   if (!state.contains("keys")) return {};
-  const Value& keys = state.at("keys");
-  return {keys.tensor("tokens"), site_, probability_,
-          static_cast<uint32_t>(keys.at("piece").as<int64_t>())};
+  return {state.at("keys").tensor("tokens"), site_, probability_};
 }
 
 bool DropoutSite::drops_step(const Value& state) const {

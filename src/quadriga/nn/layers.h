@@ -92,6 +92,10 @@ class Norm {
   at::Tensor operator()(const at::Tensor& x, const Residual& residual = {}) const {
     return residual_norm(x, residual, norm_);
   }
+  // For when only matrix products read the result.
+  at::Tensor for_products(const at::Tensor& x) const {
+    return residual_norm(x, {}, norm_, norm_.gain.operand_type());
+  }
 
  private:
   Normalise norm_;

@@ -12,7 +12,7 @@ class Branch {
   Branch(Block& owner, const StackSpec& spec, Linear::Module output, int64_t in, bool biased,
          const std::string& norm, DropoutSite dropout);
 
-  at::Tensor open(const at::Tensor& x) const { return norm_first_ ? norm_(x) : x; }
+  at::Tensor open(const at::Tensor& x) const { return norm_first_ ? norm_.for_products(x) : x; }
   // Projects `work`, and joins it to x.
   at::Tensor close(const at::Tensor& x, const at::Tensor& work, const Value& state) const;
 

@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/zeros.h>
+#include <c10/util/ScopeExit.h>
 
 #include "quadriga/device/devices.h"
 #include "quadriga/device/paper.h"
@@ -86,7 +87,14 @@ Executor::Outcome BlockExecutor::compute_gradients(const std::vector<Value>& pie
   const size_t last = model_.blocks.size() - 1;
   const std::vector<Turn> turns = Timetable::of(model_, layout_, rounds).turns;
   std::map<size_t, Pass> passes;
-  Attempt attempt([&] { passes.clear(); });
+  Attempt attempt([&] {
+    passes.clear();
+    units_.keep_operands(false);
+  });
+  // A layout that is short of memory converts a weight to 16 bits at each use.
+  units_.keep_operands(!layout_.recomputes && !layout_.offloads &&
+                       layout_.sharding < Sharding::kWeights);
+  const auto drop_operands = c10::make_scope_exit([&] { units_.keep_operands(false); });
   Outcome outcome;
 
   // The last block's backward comes straight after its forward, which may add to gradients.

@@ -95,6 +95,12 @@ void Units::drop_weights() {
   for (Unit& unit : all_) unit.drop_weights();
 }
 
+void Units::keep_operands(bool keeps) {
+  for (const Unit& unit : all_) {
+    for (Parameter* parameter : unit.parameters()) parameter->keep_operand(keeps);
+  }
+}
+
 void Units::begin_step() {
   for (Unit* unit : trained_) unit->begin_step();
 }

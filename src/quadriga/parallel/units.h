@@ -26,6 +26,7 @@ class Units {
   // of memory it can be called again.
   void enter(const Visit& visit, const Visit& next, bool writes_gradients);
   void drop_weights();
+  void keep_operands(bool keeps);
 
   void begin_step();
   // Once a round's backward has passed `block`.

@@ -32,11 +32,6 @@ std::string note_on(const DeviceInfo& device, const Situation& situation) {
   if (type != precision.type_on(device)) {
     return cat("This model overflows in fp16, so it computes in ", name_of(type));
   }
-  if (precision.uses_flash_attention_on({device}) && !situation.job.model.is_foreign &&
-      situation.workload.trains()) {
-    return "Flash attention draws its own dropout, so losses on other devices agree on average "
-           "only; --full_determinism does without it";
-  }
   if (type != c10::kFloat || (!precision.bf16 && !precision.fp16)) return {};
   if (device.is_host()) {
     return cat(precision.bf16 ? "--bf16" : "--fp16",
