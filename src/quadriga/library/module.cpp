@@ -69,9 +69,9 @@ class ModuleTask final : public UserTask {
 
     engine.evaluation_chunks = {mine.options.per_device_eval_batch_size};
     engine.chunks = {batch_size, reduction_ == reduction::kBatch};
-    // A loss may change in ways that no trial shows, so a user's own gets other batches only on request.
-    if (!engine.chunks->is_exact &&
-        (model_.is_loss_known_ || mine.options.group_by_length)) {
+    // A loss may change in ways that no trial shows, so a user's own gets other batches only on
+    // request.
+    if (!engine.chunks->is_exact && (model_.is_loss_known_ || mine.options.group_by_length)) {
       engine.chunks->overhead = agreed.as<Value::List>()[1].as<int64_t>();
     }
     if (mine.trains) log::info(reduction::describe(reduction_, batch_size));

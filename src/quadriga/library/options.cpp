@@ -48,7 +48,8 @@ void TrainingOptions::declare(OptionSet& options) {
            "What a module's loss is: a sum, a mean over some count, or a matter of the batch.")
       .choices({"auto", "sum", "examples", "tokens", "labels", "shifted_labels", "batch"});
   options.add("group_by_length", &group_by_length,
-              "Within a step, give a module pieces of like length, and smaller ones where that saves padding.");
+              "Within a step, give a module pieces of like length, and smaller ones where that "
+              "saves padding.");
   devices.declare(options);
   precision.declare(options);
   layout.declare(options, true);
