@@ -2,6 +2,7 @@
 
 #include "quadriga/models/families.h"
 #include "quadriga/nn/transformer.h"
+#include "quadriga/tasks/model_weights.h"
 
 namespace quadriga {
 
@@ -10,9 +11,7 @@ Backbone::Backbone(const std::string& name_or_path, const HubOptions& hub)
       architecture_(describe_model(ModelConfig::load(folder_))),
       tokenizer_(Tokenizer::load(folder_)),
       weights_(TensorFiles::open_model(folder_), architecture_.prefix) {
-  std::vector<std::string> copies = architecture_.other_words;
-  for (std::string& name : copies) name += ".weight";
-  weights_.tie(architecture_.words + ".weight", copies);
+  tie_words(weights_, architecture_);
   Weights::Shapes wanted;
   for (const TensorName& tensor : make_model().tensors()) {
     wanted.emplace_back(tensor.name, tensor.stored_shape());

@@ -27,6 +27,12 @@ std::set<std::string> embedding_tables(const Architecture& architecture) {
 
 }  // namespace
 
+void tie_words(Weights& weights, const Architecture& architecture) {
+  std::vector<std::string> copies = architecture.other_words;
+  for (std::string& name : copies) name += ".weight";
+  weights.tie(architecture.words + ".weight", copies);
+}
+
 ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& architecture,
                            SideFile side_file)
     : architecture_(architecture),
@@ -35,9 +41,7 @@ ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& archite
       merges_(inputs.tuning.merge_lora),
       weights_(open(inputs), architecture.prefix),
       seed_(inputs.seed) {
-  std::vector<std::string> copies = architecture.other_words;
-  for (std::string& name : copies) name += ".weight";
-  weights_.tie(architecture.words + ".weight", copies);
+  tie_words(weights_, architecture);
 }
 
 TensorFiles ModelWeights::open(const TaskInputs& inputs) {

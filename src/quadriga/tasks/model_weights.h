@@ -7,6 +7,9 @@
 
 namespace quadriga {
 
+// Lets the table of word embeddings be found under any name that a checkpoint may give it.
+void tie_words(Weights& weights, const Architecture& architecture);
+
 // A model's weights on their way in and out: where each comes from, which are trained, and the
 // files that they are written to.
 class ModelWeights {
