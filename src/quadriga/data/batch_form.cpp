@@ -31,7 +31,8 @@ template <class Make>
 Value branch(const Value& model, const Make& make) {
   if (model.is<List>()) {
     List items;
-    for (size_t i = 0; i < model.as<List>().size(); ++i) {
+    const size_t count = model.as<List>().size();
+    for (size_t i = 0; i < count; ++i) {
       items.push_back(
           make([&](const Value& whole) -> const Value& { return whole.as<List>()[i]; }));
     }
