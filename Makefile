@@ -59,7 +59,7 @@ test-conda: venv
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)
 gpu-check:
 	cmake -S . -B build/gpu -DCMAKE_BUILD_TYPE=Release -DQUADRIGA_TESTS=ON -DQUADRIGA_PYTHON="$(GPU_PYTHON)" $(CMAKE_FLAGS)
-	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga test_device test_kernels
+	MAKEFLAGS=--no-print-directory cmake --build build/gpu --parallel $(JOBS) --target quadriga_all test_device test_kernels
 	"$(GPU_PYTHON)" -m bench.gpu_check --build build/gpu
 	"$(GPU_PYTHON)" -m bench.gpu_speed --quadriga build/gpu/quadriga $(BENCH_FLAGS)
 

@@ -4,6 +4,7 @@ With QUADRIGA_SIM_DEVICES set it rehearses the checks.
 """
 
 import argparse
+import importlib.util
 import os
 import re
 import shutil
@@ -32,6 +33,23 @@ def output_of(words: list[str]) -> str:
     return done.stdout + done.stderr
 
 
+def compared(losses: list[float], on_cpu: list[float], flags: dict[str, object]) -> str:
+    error = max(abs(found / expected - 1) for found, expected in zip(losses, on_cpu, strict=True))
+    if not error <= (1e-2 if "bf16" in flags or "fp16" in flags else 1e-4):
+        raise Failed(f"losses differ by {error:.1e}: {losses}, and on the CPU {on_cpu}")
+    return f"losses within {error:.1e} of the CPU's"
+
+
+def package_of(build: Path, scratch: Path) -> str:
+    """A PYTHONPATH with the package of this build."""
+    package = shutil.copytree(
+        process.ROOT / "python/quadriga", scratch / "site/quadriga", ignore_dangling_symlinks=True
+    )
+    for file in [*build.glob("python/_core*.so"), build / "python/_torch_version.txt"]:
+        shutil.copy(file, package)
+    return os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
+
+
 class Checks:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build, self.scratch = build, scratch
@@ -46,6 +64,7 @@ class Checks:
         text: dict[str, object] = {"train_file": pairs, "validation_file": pairs}
         text |= {"predict_with_generate": True, "num_beams": 2, "max_new_tokens": 8}
         self.tasks = {self.t5: text | {"task": "translation"}, self.llama: text | {"lora_r": 8}}
+        self.python_path = package_of(build, scratch)
         self.on_cpu = cache(lambda model: self.train(model, {"devices": "cpu"}))
 
     def train(
@@ -72,14 +91,11 @@ class Checks:
     def matches_cpu(
         self, flags: dict[str, object], *env: str, says: str = "", model: Path | None = None
     ) -> str:
-        low = "bf16" in flags or "fp16" in flags
-        model, tolerance = model or self.small, 1e-2 if low else 1e-4
+        model = model or self.small
         losses, _, log = self.train(model, flags, *env)
-        pairs = zip(losses, self.on_cpu(model)[0], strict=True)
-        error = max(abs(found / expected - 1) for found, expected in pairs)
-        if not error <= tolerance or says not in log:
-            raise Failed(f"{log}\nlosses differ by {error:.1e}; the log should have {says!r}")
-        return f"losses within {error:.1e} of the CPU's"
+        if says not in log:
+            raise Failed(f"{log}\nthe log should have {says!r}")
+        return compared(losses, self.on_cpu(model)[0], flags)
 
     def resumes(self, first: str, then: str) -> str:
         half = f"checkpoint-{STEPS // 2}"
@@ -93,6 +109,23 @@ class Checks:
         if memory["planned_bytes"] < memory["peak_bytes"]:
             raise Failed(f"{log}\n{memory}")
         return f"{memory['planned_bytes'] / memory['peak_bytes']:.2f}x the measured peak"
+
+    def from_python(self, device: str, flags: dict[str, object]) -> str:
+        """Through quadriga.Trainer. With a --module, PyTorch computes all but the update."""
+
+        def losses(own: dict[str, object]) -> list[float]:
+            folder = Path(tempfile.mkdtemp(dir=self.scratch))
+            options = {"task": tasks.TAGGING, "model_name_or_path": self.small, "output_dir": folder}
+            options |= {"train_file": self.data, "global_batch_size": 24, "max_steps": STEPS}
+            options |= {"logging_steps": 1, "learning_rate": 1e-3, "save_steps": STEPS // 2}
+            command = ["env", "OMP_NUM_THREADS=2", f"PYTHONPATH={self.python_path}", sys.executable]
+            output_of([*command, "-m", "bench.peers.drop_in", *process.flags(options | own)])
+            rows = process.read_json(folder / "trainer_state.json")["log_history"]
+            return [row["loss"] for row in rows]
+
+        wide = {name: value for name, value in flags.items() if name == "module"}
+        found, expected = losses(flags | {"devices": device}), losses(wide | {"devices": "cpu"})
+        return compared(found, expected, flags)
 
     def all(self, devices: list[str]) -> Iterator[tuple[str, Callable[[], str]]]:
         one, real = devices[0], devices[0].startswith("cuda")
@@ -131,6 +164,12 @@ class Checks:
                 yield f"{name}, {precision}, with beams", partial(check, flags, model=model)
         yield "Resumed on the CPU", partial(self.resumes, one, "cpu")
         yield "Resumed from the CPU", partial(self.resumes, "cpu", one)
+        if not all(map(importlib.util.find_spec, ("transformers", "torchcrf"))):
+            return
+        for name, own in {"a stock model": {}, "a module with a CRF": {"module": "crf"}}.items():
+            python = self.from_python
+            yield f"Python, {name}, two threads", partial(python, f"{one},{one}", {**own})
+            yield f"Python, {name}, fp16", partial(python, one, {**own, "fp16": True})
 
 
 def row_of(name: str, check: Callable[[], str]) -> list[str]:

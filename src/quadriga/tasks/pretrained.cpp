@@ -35,10 +35,11 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
   check(inputs);
   for (const std::string& name : Tokenizer::file_names()) {
     const fs::path path = folders.tokenizer / name;
-    if (fs::exists(path)) tokenizer_files_[name] = read_file(path);
+    if (name != kTemplateFile && fs::exists(path)) tokenizer_files_[name] = read_file(path);
   }
-  if (const fs::path file = folders.tokenizer / kToolTemplateFile; fs::exists(file)) {
-    take_tool_template(file);
+  for (const auto& [use, name] :
+       {std::pair<const char*, fs::path>{"default", kTemplateFile}, {"tool_use", kToolTemplateFile}}) {
+    if (fs::exists(folders.tokenizer / name)) templates_[use] = read_file(folders.tokenizer / name);
   }
   // Or the export's own config would choose the class, if it has one.
   if (folders.tokenizer != folders.model || weights_.writes_adapter(false)) {
@@ -92,6 +93,9 @@ Identity Pretrained::identity() const {
   Identity parts;
   parts["model config"] = Hasher().add(config_.json().dump()).hex();
   parts["tokenizer"] = tokenizer.hex();
+  Hasher templates;
+  for (const auto& [use, text] : templates_) templates.add(use).add(text);
+  parts["chat template"] = templates.hex();
   parts.insert(settings_.begin(), settings_.end());
   return parts;
 }
@@ -112,11 +116,9 @@ void Pretrained::set_tokenizer_setting(const std::string& key, const Json& value
   tokenizer_files_[kTokenizerConfigFile] = settings.dump(2) + "\n";
 }
 
-// The file has the last word, as in transformers.
+// Files have the last word, as in transformers.
 Json Pretrained::chat_templates() const {
-  if (const auto file = tokenizer_files_.find(kTemplateFile); file != tokenizer_files_.end()) {
-    return {{"default", file->second}};
-  }
+  if (!templates_.empty()) return templates_;
   Json setting = tokenizer_settings().value("chat_template", Json());
   if (setting.is_string()) return {{"default", setting}};
   if (setting.is_object()) return setting;
@@ -130,22 +132,26 @@ Json Pretrained::chat_templates() const {
 }
 
 void Pretrained::set_chat_template(const fs::path& file) {
-  tokenizer_files_[kTemplateFile] = read_file(file);
+  templates_ = {{"default", read_file(file)}};
 }
 
-// An export has no folders, so both templates go into the config's list, which means the same.
-void Pretrained::take_tool_template(const fs::path& file) {
-  Json list = Json::array({{{"name", "tool_use"}, {"template", read_file(file)}}});
-  if (const auto usual = tokenizer_files_.extract(kTemplateFile)) {
-    list.push_back({{"name", "default"}, {"template", usual.mapped()}});
+// An export has no folders, so two templates go into the config's list, which means the same.
+void Pretrained::save_templates(const fs::path& folder) const {
+  if (templates_.empty()) return;
+  if (!templates_.contains("tool_use")) {
+    return write_file(folder / kTemplateFile, templates_.at("default"));
   }
-  set_tokenizer_setting("chat_template", list);
+  Json settings = tokenizer_settings();
+  Json& list = settings["chat_template"] = Json::array();
+  for (const auto& [use, text] : templates_) list.push_back({{"name", use}, {"template", text}});
+  write_json(folder / kTokenizerConfigFile, settings);
 }
 
 void Pretrained::save(const LazyTensors& weights, const fs::path& folder, bool is_export) const {
   weights_.save(weights, folder, is_export);
   for (const auto& [name, content] : added_files_) write_json(folder / name, content);
   for (const auto& [name, bytes] : tokenizer_files_) write_file(folder / name, bytes);
+  save_templates(folder);
   Json config = config_.json();
   // They describe the checkpoint that the run started from.
   for (const char* stale : {"_name_or_path", "_num_labels", "num_labels", "finetuning_task",

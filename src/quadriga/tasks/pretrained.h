@@ -64,13 +64,14 @@ class Pretrained {
   [[noreturn]] void refuse_remembered(const std::string& key) const;
   void check(const TaskInputs& inputs) const;
   Json tokenizer_settings() const;
-  void take_tool_template(const fs::path& file);
+  void save_templates(const fs::path& folder) const;
 
   ModelConfig config_;
   Architecture architecture_;
   Tokenizer tokenizer_;
   ModelWeights weights_;
   std::map<std::string, std::string> tokenizer_files_;  // their bytes, by name
+  std::map<std::string, std::string> templates_;  // for chat, from files of their own, by use
   Identity settings_;
   Json config_changes_ = Json::object();
   std::map<std::string, Json> added_files_;
