@@ -27,15 +27,17 @@ bool has_kernels(const AttentionInput& input, const AttentionForm& form) {
 void run_on(const at::Tensor& queries, const job::Attention& job) {
   if (!gpu::has_kernels_for(queries)) return cpu::run(job);
   const auto size = static_cast<int>(job.form.head_size);
-  const Tiles tiles(size, static_cast<int>(queries.element_size()));
+  const Tiles tiles(size, static_cast<int>(queries.element_size()), 32);
   const auto launch = [&](const char* function, int own_tiles, int64_t longest, int64_t heads) {
     run(job, queries,
         {.file = "attention",
          .function = function,
-         .constants = {gpu::type_of(queries), size},
+         .constants = {gpu::type_of(queries), size, tiles.passing, job.mask.keys != nullptr,
+ job.distance_bias != nullptr},
          .threads = tiles.threads(),
          .blocks = {job.sequences * ceil_div(longest, tiles.own), heads},
-         .shared_bytes = tiles.bytes(own_tiles)});
+         .shared_bytes = tiles.bytes(own_tiles),
+ .resident = size <= 64 ? 3 : 2});
   };
   if (job.dy == nullptr) return launch("attention_forward", 1, job.longest, job.form.heads);
   launch("attention_queries", 2, job.longest, job.form.heads);

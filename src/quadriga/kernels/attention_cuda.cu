@@ -50,7 +50,6 @@ class Head {
     return job_.statistics + 2 * ((first_query_ + row) * job_.form.heads + head_);
   }
 
-  bool drops() const { return job_.mask.keys != nullptr; }
   uint32_t dropout_key(int row) const {
     return row < queries_ ? RowDropout::key_of(job_.mask, first_query_ + row) : 0;
   }
@@ -61,24 +60,30 @@ class Head {
 
   // From products to scores, for the warp's rows from `row` on and the columns from `column` on. A
   // hidden pair gets a score whose weight is zero under any peak.
-  template <bool RowsAreKeys, int Columns>
+  template <bool RowsAreKeys, bool Biased, int Columns>
   void score(Fragment<Columns>& pairs, int row, int column) const {
     const int query = RowsAreKeys ? column : row;
     const int key = RowsAreKeys ? row : column;
     const int last_query = query + (RowsAreKeys ? Columns : 16) - 1;
     const int last_key = key + (RowsAreKeys ? 16 : Columns) - 1;
-    const float* const bias =
-        job_.distance_bias != nullptr ? job_.distance_bias + bias_at(0) : nullptr;
-    if (bias == nullptr && sees(last_query, key) && sees(query, last_key)) {
+    if (!Biased && sees(last_query, key) && sees(query, last_key)) {
       return pairs.each_value([&](float& value, int, int) { value *= scale_ * kLog2E; });
     }
-    pairs.each_value([&](float& value, int half, int across) {
-      const int down = pairs.first_row() + 8 * half;
-      const int q = query + (RowsAreKeys ? across : down);
-      const int k = key + (RowsAreKeys ? down : across);
-      const bool is_seen = sees(q, k);
-      const float shift = is_seen && bias != nullptr ? bias[k - q] : 0;
-      value = is_seen ? (value * scale_ + shift) * kLog2E : 2 * kLowest;
+    // The columns that each of this thread's rows sees.
+    const int rows = RowsAreKeys ? keys_ : queries_;
+    const int columns = RowsAreKeys ? queries_ : keys_;
+    each<2>([&](int own_half) {
+      const int own = row + pairs.first_row() + 8 * own_half;
+      const int low = own - (RowsAreKeys ? most_ahead_ : most_behind_) - column;
+      const int reach = own + (RowsAreKeys ? most_behind_ : most_ahead_);
+      const int high = own >= rows ? -1 : (reach < columns ? reach : columns - 1) - column;
+      pairs.each_value([&](float& value, int half, int across) {
+        if (half != own_half) return;
+        const bool is_seen = across >= low && across <= high;
+        const int distance = RowsAreKeys ? own - column - across : column + across - own;
+        const float shift = Biased && is_seen ? job_.distance_bias[bias_at(0) + distance] : 0;
+        value = is_seen ? (value * scale_ + shift) * kLog2E : 2 * kLowest;
+      });
     });
   }
 
@@ -120,9 +125,9 @@ void pass_keys(const job::Attention& job, const Head& head, int key) {
   wait_for_block();
 }
 
-template <int Type, int Size>
+template <int Type, int Size, int Passing, int Drops, int Biased>
 void attention_forward(const job::Attention& job) {
-  using T = Tile<Type, Size>;
+  using T = Tile<Type, Size, Passing>;
   const Share<T::kOwn> own(job.longest);
   const Head head(job, own.sequence, static_cast<int>(block_y()));
   if (own.first >= head.queries()) return;
@@ -138,7 +143,7 @@ void attention_forward(const job::Attention& job) {
     pass_keys<T>(job, head, key);
     if (own.warp_first >= head.queries()) continue;
     typename T::Pairs weights = T::own(0).dots(T::passing(0));
-    head.score<false>(weights, own.warp_first, key);
+    head.score<false, Biased>(weights, own.warp_first, key);
 
     float higher[2] = {peak[0], peak[1]};
     weights.each_value([&](float value, int half, int) { higher[half] = fmaxf(higher[half], value); });
@@ -154,7 +159,7 @@ void attention_forward(const job::Attention& job) {
       value = exp2f(value - peak[half]);
       total[half] += value;
     });
-    if (head.drops()) {
+    if constexpr (Drops) {
       weights.each_value([&](float& value, int half, int column) {
         value *= head.dropout(dropout_keys[half], key + column);
       });
@@ -186,9 +191,9 @@ float mean_slope(const job::Attention& job, const Head& head, int row) {
 
 // With p the weights before dropout and dp their gradient, that of the scores is
 // p x (dp - sum(p x dp)).
-template <int Type, int Size>
+template <int Type, int Size, int Passing, int Drops, int Biased>
 void attention_queries(const job::Attention& job) {
-  using T = Tile<Type, Size>;
+  using T = Tile<Type, Size, Passing>;
   const Share<T::kOwn> own(job.longest);
   const Head head(job, own.sequence, static_cast<int>(block_y()));
   if (own.first >= head.queries()) return;
@@ -216,9 +221,9 @@ void attention_queries(const job::Attention& job) {
     pass_keys<T>(job, head, key);
     if (own.warp_first < head.queries()) {
       typename T::Pairs scores = T::own(0).dots(T::passing(0));
-      head.score<false>(scores, own.warp_first, key);
+      head.score<false, Biased>(scores, own.warp_first, key);
       typename T::Pairs slopes = T::own(1).dots(T::passing(1));
-      if (head.drops()) {
+      if constexpr (Drops) {
         slopes.each_value([&](float& value, int half, int column) {
           value *= head.dropout(dropout_keys[half], key + column);
         });
@@ -228,14 +233,14 @@ void attention_queries(const job::Attention& job) {
         slope = exp2f(scores.values[group][i] - log_sum[half]) * (slope - mean[half]);
       });
       T::passing(0).add_weighted(dqueries, slopes);
-      if (job.dbias != nullptr) {
+      if (Biased && job.dbias != nullptr) {
         slopes.each_value([&](float value, int half, int column) {
           const int diagonal = column - (own.row(half) - own.first) + T::kOwn;
           if (value != 0) add_atomically(diagonals + diagonal, value);
         });
       }
     }
-    if (job.dbias == nullptr) continue;
+    if (!Biased || job.dbias == nullptr) continue;
     wait_for_block();
     if (const float sum = diagonals[thread()]; sum != 0) {
       add_atomically(job.dbias + head.bias_at(key - own.first - T::kOwn + thread()), sum);
@@ -249,9 +254,9 @@ void attention_queries(const job::Attention& job) {
 }
 
 // Here the rows are keys, and the queries of every head that they serve pass by.
-template <int Type, int Size>
+template <int Type, int Size, int Passing, int Drops, int Biased>
 void attention_keys(const job::Attention& job) {
-  using T = Tile<Type, Size>;
+  using T = Tile<Type, Size, Passing>;
   struct Note {
     float log_sum, mean;
     uint32_t dropout_key;
@@ -291,22 +296,15 @@ void attention_keys(const job::Attention& job) {
       if (own.warp_first >= head.keys()) continue;
 
       typename T::Pairs weights = T::own(0).dots(T::passing(0));
-      head.score<true>(weights, own.warp_first, query);
+      head.score<true, Biased>(weights, own.warp_first, query);
       typename T::Pairs slopes = T::own(1).dots(T::passing(1));
-      const auto take_back = [&](const auto& factor) {
-        T::Pairs::each_place([&](int group, int i, int half, int column) {
-          const Note& note = notes[column];
-          const float weight = exp2f(weights.values[group][i] - note.log_sum);
-          const float dropped = weight * factor(note, own.row(half));
-          slopes.values[group][i] = dropped * slopes.values[group][i] - weight * note.mean;
-          weights.values[group][i] = dropped;
-        });
-      };
-      if (head.drops()) {
-        take_back([&](const Note& note, int key) { return head.dropout(note.dropout_key, key); });
-      } else {
-        take_back([](const Note&, int) { return 1.F; });
-      }
+      T::Pairs::each_place([&](int group, int i, int half, int column) {
+        const Note& note = notes[column];
+        const float weight = exp2f(weights.values[group][i] - note.log_sum);
+        const float dropped = Drops ? weight * head.dropout(note.dropout_key, own.row(half)) : weight;
+        slopes.values[group][i] = dropped * slopes.values[group][i] - weight * note.mean;
+        weights.values[group][i] = dropped;
+      });
       T::passing(1).add_weighted(dvalues, weights);
       T::passing(0).add_weighted(dkeys, slopes);
     }

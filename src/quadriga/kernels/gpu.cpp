@@ -41,7 +41,7 @@ cuda::Program program_of(const Launch& what) {
               "#include \"quadriga/kernels/", what.file, "_cuda.cu\"\n",
               "template <class Job> Job job_of(void (*)(const Job&));\n",
               "using Job = decltype(job_of(&", function, "));\n",
-              "QUADRIGA_ENTRY(", entry, ", ", what.threads, ", ", function, ")\n"),
+              "QUADRIGA_ENTRY(", entry, ", ", what.threads, ", ", what.resident, ", ", function, ")\n"),
           entry, sources(), what.threads, what.shared_bytes};
 }
 

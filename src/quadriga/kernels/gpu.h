@@ -24,6 +24,7 @@ struct Launch {
   int threads;
   std::array<int64_t, 2> blocks;
   int shared_bytes = 512;  // what a sum over a block takes
+  int resident = 0;  // blocks that a multiprocessor should have registers for, if that is known
 };
 
 void launch(c10::Device device, const Launch& what, const void* job);

@@ -130,6 +130,11 @@ void add_atomically(T* sum, T value) {
   *sum += value;
 }
 
+template <class T>
+void store_whole(void* to, const T& value) {
+  *static_cast<T*>(to) = value;
+}
+
 template <bool IsBf16>
 float widen(uint16_t bits) {
   if constexpr (IsBf16) return __builtin_bit_cast(float, uint32_t{bits} << 16);
@@ -179,7 +184,7 @@ void multiply_add(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b
 
 }  // namespace quadriga::gpu
 
-#define QUADRIGA_ENTRY(name, threads, ...)                                                     \
+#define QUADRIGA_ENTRY(name, threads, resident, ...)                                                     \
   extern "C" [[gnu::visibility("default")]] void entry(const unsigned* blocks, int shared_bytes, const void* job) { \
     namespace emulated = quadriga::gpu::emulated;                                              \
     emulated::body = [](const void* given) { __VA_ARGS__(*static_cast<const Job*>(given)); };  \

@@ -164,11 +164,11 @@ struct AttentionTiles {
 
   int padded_size, row_bytes, own, passing;
 
-  constexpr AttentionTiles(int head_size, int element_bytes)
+  constexpr AttentionTiles(int head_size, int element_bytes, int most_passing)
       : padded_size(static_cast<int>(ceil_div(head_size, 16)) * 16),
         row_bytes(padded_size * element_bytes + 16),  // so that rows start in different banks
         own(row_bytes <= 272 ? 64 : 32),
-        passing(row_bytes <= 144 ? 64 : own / 2) {}
+        passing(static_cast<int>(smaller(row_bytes <= 144 ? 64 : own / 2, most_passing))) {}
 
   constexpr int threads() const { return 2 * own; }
   constexpr int bytes(int own_tiles) const {

@@ -31,6 +31,23 @@ void add_atomically(T* sum, T value) {
   atomicAdd(sum, value);
 }
 
+// To global memory, in as few stores as can be. An assignment would be taken apart into words.
+template <class T>
+void store_whole(void* to, const T& value) {
+  const auto* const words = reinterpret_cast<const uint32_t*>(&value);
+  if constexpr (sizeof(T) == 8) {
+    __stwb(static_cast<uint2*>(to), make_uint2(words[0], words[1]));
+  } else if constexpr (sizeof(T) % 16 == 0) {
+#pragma unroll
+    for (int i = 0; i < sizeof(T) / 4; i += 4) {
+      __stwb(static_cast<uint4*>(to) + i / 4,
+             make_uint4(words[i], words[i + 1], words[i + 2], words[i + 3]));
+    }
+  } else {
+    *static_cast<T*>(to) = value;
+  }
+}
+
 template <bool IsBf16>
 float widen(uint16_t bits) {
   if constexpr (IsBf16) {
@@ -92,5 +109,12 @@ void multiply_add(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b
 
 }  // namespace quadriga::gpu
 
-#define QUADRIGA_ENTRY(name, threads, ...) \
-  extern "C" __global__ void __launch_bounds__(threads) name(const Job job) { __VA_ARGS__(job); }
+// Without it, a job whose arrays are indexed is first copied to each thread's own memory.
+#if __CUDA_ARCH__ >= 700
+#define QUADRIGA_IN_PLACE __grid_constant__
+#else
+#define QUADRIGA_IN_PLACE
+#endif
+
+#define QUADRIGA_ENTRY(name, threads, resident, ...) \
+  extern "C" __global__ void __launch_bounds__(threads, resident) name(const QUADRIGA_IN_PLACE Job job) { __VA_ARGS__(job); }

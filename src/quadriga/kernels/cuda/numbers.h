@@ -67,14 +67,14 @@ Floats<Count> load_or_zeros(const float* all, int64_t at) {
 template <int Type, int Count>
 void store(void* all, int64_t at, const Floats<Count>& values) {
   if constexpr (Type == kFloat) {
-    *reinterpret_cast<Floats<Count>*>(static_cast<float*>(all) + at) = values;
+    store_whole(static_cast<float*>(all) + at, values);
   } else if constexpr (Count == 1) {
     static_cast<uint16_t*>(all)[at] = narrow<Type == kBf16>(values[0], 0);
   } else {
     Several<uint32_t, Count / 2> pairs;
     each<Count / 2>(
         [&](int i) { pairs[i] = narrow<Type == kBf16>(values[2 * i], values[2 * i + 1]); });
-    *reinterpret_cast<decltype(pairs)*>(static_cast<uint16_t*>(all) + at) = pairs;
+    store_whole(static_cast<uint16_t*>(all) + at, pairs);
   }
 }
 

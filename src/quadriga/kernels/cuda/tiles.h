@@ -30,10 +30,10 @@ struct Fragment {
 };
 
 // Rows of one head, in shared memory.
-template <int Type, int Size>
+template <int Type, int Size, int Passing>
 class Tile {
  public:
-  static constexpr job::AttentionTiles kTiles{Size, kBytes<Type>};
+  static constexpr job::AttentionTiles kTiles{Size, kBytes<Type>, Passing};
   static constexpr int kPadded = kTiles.padded_size;
   static constexpr int kOwn = kTiles.own;
   static constexpr int kPassing = kTiles.passing;
