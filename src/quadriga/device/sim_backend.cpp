@@ -85,6 +85,8 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
     on_host.push_back(seen_from_host(argument));
   }
+  // LibTorch 2.11 drops the arguments before it copies those that an operator returns in a tuple.
+  const torch::jit::Stack alive = on_host;
   is_narrow_product(op, on_host) ? run_in_fp32(op, on_host) : op.redispatchBoxed(kOnHost, &on_host);
   if (!is_batch_norm) return return_written(op, *stack);
   torch::jit::drop(*stack, op.schema().arguments().size());
