@@ -20,7 +20,7 @@ TORCH_PYTHON ?= $(file < build/torch-python)
 JOBS ?= $(shell scripts/jobs.sh)
 PATHS ?= src cli tests bench python/bindings examples
 
-CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 LLVM = $(shell scripts/install.sh llvm-version)
 
 .PHONY: build wheel demo test test-large test-kills test-conda gpu-check lint format bench

@@ -1,5 +1,5 @@
-// Each GPU kernel against the CPU's, which twins_test.cpp holds to the twins. Without a GPU the same
-// source runs in emulation: bf16 as on tensor cores, and fp16 as on a card without them.
+// Each GPU kernel against the CPU's, which twins_test.cpp holds to the twins. Without a GPU the
+// same source runs in emulation: bf16 as on tensor cores, and fp16 as on a card without them.
 
 #include "tests/kernels/emulated/gpu.h"
 
@@ -73,7 +73,8 @@ Packing packing_beside(const at::Tensor& x, const Lengths& lengths) {
 
 TEST_P(GpuKernel, Linear) {
   using Shape = std::array<int64_t, 3>;
-  for (const Shape& shape : cases<Shape>(1, {{37, 24, 40}, {1, 1, 1}, {5, 17, 1}, {1, 8, 13}, {4500, 768, 2304}})) {
+  for (const Shape& shape :
+       cases<Shape>(1, {{37, 24, 40}, {1, 1, 1}, {5, 17, 1}, {1, 8, 13}, {4500, 768, 2304}})) {
     for (const bool biased : {false, true}) {
       SCOPED_TRACE(cat(shape[0], " x ", shape[1], " x ", shape[2], ", bias ", biased));
       compare([&](Twins& twins) -> Operation {
@@ -105,8 +106,10 @@ TEST_P(GpuKernel, Activation) {
     int64_t tokens, width;
     double scale;
   };
-  for (const Case& one : cases<Case>(2, {{kGelu, false, 9, 1104, 1}, {kSilu, true, 6, 7, 30},
-                                         {kGeluTanh, false, 5000, 768, 3}, {kRelu, true, 70, 42, 1}})) {
+  for (const Case& one : cases<Case>(2, {{kGelu, false, 9, 1104, 1},
+                                         {kSilu, true, 6, 7, 30},
+                                         {kGeluTanh, false, 5000, 768, 3},
+                                         {kRelu, true, 70, 42, 1}})) {
     for (const bool whole : {false, true}) {
       SCOPED_TRACE(cat("width ", one.width, ", with bias and dropout ", whole));
       compare([&](Twins& twins) -> Operation {
@@ -129,7 +132,8 @@ TEST_P(GpuKernel, ResidualNorm) {
       for (const bool normalises : {false, true}) {
         compare([&](Twins& twins) -> Operation {
           const auto [tokens, width] = shape;
-          const at::Tensor x = is_first ? twins.wide_input({tokens, width}) : twins.input({tokens, width});
+          const at::Tensor x =
+              is_first ? twins.wide_input({tokens, width}) : twins.input({tokens, width});
           Residual residual;
           if ((parts & 1) != 0) residual.bias = &twins.parameter({width});
           if ((parts & 2) != 0) residual.dropout = dropout_beside(x, 0.3);
@@ -138,7 +142,8 @@ TEST_P(GpuKernel, ResidualNorm) {
           const Normalise norm{twins.parameter({width}),
                                (parts & 8) != 0 ? &twins.parameter({width}) : nullptr, 1e-5};
           return [=] {
-            return residual_norm(x, residual, norm, is_first ? norm.gain.operand_type() : at::kFloat);
+            return residual_norm(x, residual, norm,
+                                 is_first ? norm.gain.operand_type() : at::kFloat);
           };
         });
       }
@@ -151,19 +156,22 @@ TEST_P(GpuKernel, DropoutHasTheBitsOfTheCpu) {
     const at::Tensor x = at::rand({33, width}).add(1);
     const at::Tensor moved = x.to(gpu.device, GetParam());
     ASSERT_TRUE(gpu::has_kernels_for(moved));
-    EXPECT_TRUE(dropout(moved, dropout_beside(moved, 0.3)).cpu().eq(0).equal(
-        dropout(x, dropout_beside(x, 0.3)).eq(0)));
+    EXPECT_TRUE(dropout(moved, dropout_beside(moved, 0.3))
+                    .cpu()
+                    .eq(0)
+                    .equal(dropout(x, dropout_beside(x, 0.3)).eq(0)));
   }
 }
 
 // Plain, grouped and causal, and with a window.
-const std::vector<AttentionForm> kForms{{2, 2, 24, 0.2},       {2, 1, 24, 0.3, true},
+const std::vector<AttentionForm> kForms{{2, 2, 24, 0.2},           {2, 1, 24, 0.3, true},
                                         {1, 1, 24, 0.2, true, 20}, {3, 3, 64, 0.125},
-                                        {4, 2, 128, 0.1, true},  {2, 2, 80, 0.1, true, 70},
-                                        {2, 2, 32, 0.2},        {2, 1, 256, 0.06, true}};
+                                        {4, 2, 128, 0.1, true},    {2, 2, 80, 0.1, true, 70},
+                                        {2, 2, 32, 0.2},           {2, 1, 256, 0.06, true}};
 
 TEST_P(GpuKernel, Attention) {
-  for (const Lengths& lengths : cases<Lengths>(1, {{70, 1, 17}, {1}, {133, 2, 290, 64}, {700, 3}})) {
+  for (const Lengths& lengths :
+       cases<Lengths>(1, {{70, 1, 17}, {1}, {133, 2, 290, 64}, {700, 3}})) {
     for (const AttentionForm& form : cases(3, kForms)) {
       for (const int parts : {0, 3, 4, 5}) {
         const bool cross = parts >= 4;
@@ -173,7 +181,8 @@ TEST_P(GpuKernel, Attention) {
         vendor::allow_flash_attention(gpu.has_flash_attention());
         compare([&](Twins& twins) -> Operation {
           const int64_t tokens = Packing::of(lengths).slots.size(0);
-          AttentionInput input{twins.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())})};
+          AttentionInput input{
+              twins.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())})};
           input.packing = packing_beside(input.queries, lengths);
           if ((parts & 2) != 0) {
             input.distance_bias = twins.wide_input({form.heads, 2 * input.packing.longest - 1});
@@ -227,8 +236,8 @@ TEST_P(GpuKernel, ProjectedCrossEntropy) {
         const at::Tensor hidden = twins.wide_input({tokens, 24}, 0.25);
         const at::Tensor targets = at::randint(vocabulary, {tokens}, at::kLong).to(hidden.device());
         const at::Tensor bias = twins.wide_input({vocabulary}).detach();
-        const VocabularyLoss loss{twins.parameter({vocabulary, 24}), smoothing > 0 ? bias : at::Tensor(),
-                                  smoothing, 1};
+        const VocabularyLoss loss{twins.parameter({vocabulary, 24}),
+                                  smoothing > 0 ? bias : at::Tensor(), smoothing, 1};
         return [=] {
           const TokenLosses found = projected_cross_entropy(hidden, targets, loss, 64);
           return found.log_probabilities.add(found.sum.div(targets.size(0)));

@@ -53,6 +53,10 @@ int cuDeviceGetUuid_v2(char* uuid, int device) {
 int cuGetExportTable(const void** /*table*/, const void* /*id*/) { return 1; }  // for NVRTC's cache
 
 // Never called. The library through which torch finds NVRTC does not load without them.
-char cuCtxGetCurrent, cuCtxSetCurrent, cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxRetain, cuFuncGetAttribute, cuFuncSetAttribute, cuFuncSetCacheConfig, cuLaunchCooperativeKernel, cuLaunchKernel, cuLaunchKernelEx, cuLinkAddData_v2, cuLinkComplete, cuLinkCreate_v2, cuModuleGetFunction, cuModuleLoad, cuModuleLoadData, cuModuleLoadDataEx, cuModuleUnload, cuOccupancyMaxActiveBlocksPerMultiprocessor, cuPointerGetAttribute, cuTensorMapEncodeTiled;
+char cuCtxGetCurrent, cuCtxSetCurrent, cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxRetain,
+    cuFuncGetAttribute, cuFuncSetAttribute, cuFuncSetCacheConfig, cuLaunchCooperativeKernel,
+    cuLaunchKernel, cuLaunchKernelEx, cuLinkAddData_v2, cuLinkComplete, cuLinkCreate_v2,
+    cuModuleGetFunction, cuModuleLoad, cuModuleLoadData, cuModuleLoadDataEx, cuModuleUnload,
+    cuOccupancyMaxActiveBlocksPerMultiprocessor, cuPointerGetAttribute, cuTensorMapEncodeTiled;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -139,7 +139,8 @@ bool has_module() { return !std::string_view(build::kCudaModule).empty(); }
 const Module& module() {
   static const void* const found = [] {
     load_from_torch("libtorch_cuda.so");
-    // The loader finds it by the run path of the program or extension that this code is linked into.
+    // The loader finds it by the run path of the program or extension that this code is linked
+    // into.
     return dlsym(load(build::kCudaModule), "quadriga_cuda");
   }();
   return *static_cast<const Module*>(found);

@@ -52,7 +52,7 @@ struct Module {
                                                     std::chrono::milliseconds patience);
   MemoryUse (*memory_use)(c10::DeviceIndex index);
   void* (*current_stream)(c10::DeviceIndex index);
-  void (*multiply)(const Product& product);  // on the current device
+  void (*multiply)(const Product& product);   // on the current device
   void (*forbid_host_waits)(bool forbidden);  // for tests: each becomes an error
 };
 

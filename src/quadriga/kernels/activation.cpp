@@ -22,8 +22,8 @@ void run_on(const at::Tensor& x, const job::Activate& job) {
   run(job, x,
       {.file = "activation",
        .function = "activate",
-       .constants = {columns.count, columns.threads, gpu::type_of(x), static_cast<int>(job.function),
-                     job.gated ? 2 : 1, job.dy != nullptr},
+       .constants = {columns.count, columns.threads, gpu::type_of(x),
+                     static_cast<int>(job.function), job.gated ? 2 : 1, job.dy != nullptr},
        .threads = columns.threads,
        .blocks = {ceil_div(job.tokens, job.chunks.chunk_rows), columns.blocks}});
 }
@@ -42,8 +42,14 @@ at::Tensor activate(const at::Tensor& x, const Activate& how) {
   const int64_t width = x.size(1) / (how.gated ? 2 : 1);
   // Not kept for backward, by when the bias may have been gathered again.
   const auto job_for = [=](const at::Tensor& result) {
-    return job::Activate{x.size(0),          width,         how.function,             how.gated,
-                         how.dropout.mask(), data<void>(x), data(value_of(how.bias)), data<void>(result)};
+    return job::Activate{x.size(0),
+                         width,
+                         how.function,
+                         how.gated,
+                         how.dropout.mask(),
+                         data<void>(x),
+                         data(value_of(how.bias)),
+                         data<void>(result)};
   };
   const at::Tensor y = x.new_empty({x.size(0), width});
   job::Activate forward = job_for(y);

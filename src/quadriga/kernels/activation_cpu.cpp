@@ -11,7 +11,8 @@ void run_as(const Activate& job) {
   parallel_rows(job.tokens, [&](int64_t chunk, int64_t token) {
     const RowDropout drop(job.mask, token);
     const bool gated = job.gated;
-    const auto read = [x = floats(job.x) + token * inputs, bias = job.bias](Lanes lanes, int64_t half) {
+    const auto read = [x = floats(job.x) + token * inputs, bias = job.bias](Lanes lanes,
+                                                                            int64_t half) {
       return bias == nullptr ? lanes.load(x + half)
                              : lanes.load(x + half) + lanes.load(bias + half);
     };

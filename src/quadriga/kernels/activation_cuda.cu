@@ -10,7 +10,8 @@ void activate(const job::Activate& job) {
   if (column >= job.width) return;
   Floats<Count> bias[Halves];
   Floats<Count> sums[Halves] = {};
-  each<Halves>([&](int half) { bias[half] = load_or_zeros<Count>(job.bias, half * job.width + column); });
+  each<Halves>(
+      [&](int half) { bias[half] = load_or_zeros<Count>(job.bias, half * job.width + column); });
 
   each_row_of_chunk(job, [&](int64_t token) {
     const auto input_at = [&](int half) { return (token * Halves + half) * job.width + column; };

@@ -43,8 +43,12 @@ void update_with_kernels(const AdamWTensors& tensors, const AdamWStep& step) {
     job::AdamW some{factors_of(step), chunk};
     for (; i < tensors.weights.size() && some.count < job::AdamW::kMostTensors; ++i) {
       const int64_t count = tensors.weights[i].numel();
-      some.tensors[some.count++] = {some.chunks, count, data(tensors.gradients[i]),
-                                    data(tensors.weights[i]), data(tensors.means[i]), data(tensors.squares[i])};
+      some.tensors[some.count++] = {some.chunks,
+                                    count,
+                                    data(tensors.gradients[i]),
+                                    data(tensors.weights[i]),
+                                    data(tensors.means[i]),
+                                    data(tensors.squares[i])};
       some.chunks += ceil_div(count, chunk);
     }
     run(some, first, {"adamw", "adamw", {kEach, kThreads}, kThreads, {some.chunks, 1}});
@@ -59,8 +63,7 @@ void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
     const at::Tensor clipped = tensors.gradients[i].mul(step.gradient_scale);
     tensors.means[i].lerp_(clipped, 1 - step.beta1);
     tensors.squares[i].mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
-    const at::Tensor spread =
-        tensors.squares[i].sqrt().mul_(factors.correction).add_(step.epsilon);
+    const at::Tensor spread = tensors.squares[i].sqrt().mul_(factors.correction).add_(step.epsilon);
     tensors.weights[i].mul_(factors.shrink).addcdiv_(tensors.means[i], spread, -factors.step_size);
   }
 }

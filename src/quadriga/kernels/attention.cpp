@@ -33,11 +33,11 @@ void run_on(const at::Tensor& queries, const job::Attention& job) {
         {.file = "attention",
          .function = function,
          .constants = {gpu::type_of(queries), size, tiles.passing, job.mask.keys != nullptr,
- job.distance_bias != nullptr},
+                       job.distance_bias != nullptr},
          .threads = tiles.threads(),
          .blocks = {job.sequences * ceil_div(longest, tiles.own), heads},
          .shared_bytes = tiles.bytes(own_tiles),
- .resident = size <= 64 ? 3 : 2});
+         .resident = size <= 64 ? 3 : 2});
   };
   if (job.dy == nullptr) return launch("attention_forward", 1, job.longest, job.form.heads);
   launch("attention_queries", 2, job.longest, job.form.heads);
@@ -129,22 +129,23 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
 
   // What the job points to. Only a GPU reads y again.
   const std::array kept{dropout.keys, statistics, on_gpu ? y.detach() : at::Tensor()};
-  return with_backward(y, {queries, input.source, bias}, {}, [=, kept = kept](const at::Tensor& dy) {
-    const at::Tensor dqueries = at::empty_like(queries);
-    const at::Tensor dsource = cross ? at::empty_like(input.source) : at::Tensor();
-    const at::Tensor dbias =
-        bias.defined() && bias.requires_grad()
-            ? bias.new_zeros({on_gpu ? 1 : forward.sequences, form.heads, forward.distances})
-            : at::Tensor();
-    job::Attention backward = forward;
-    backward.dy = data<void>(dy);
-    backward.dqueries = data<void>(dqueries);
-    backward.dkeys = keys_in(dqueries, dsource);
-    backward.dbias = data(dbias);
-    run_on(queries, backward);
-    if (!dbias.defined()) return std::vector{dqueries, dsource};
-    return std::vector{dqueries, dsource, on_gpu ? dbias.squeeze(0) : dbias.sum(0)};
-  });
+  return with_backward(
+      y, {queries, input.source, bias}, {}, [=, kept = kept](const at::Tensor& dy) {
+        const at::Tensor dqueries = at::empty_like(queries);
+        const at::Tensor dsource = cross ? at::empty_like(input.source) : at::Tensor();
+        const at::Tensor dbias =
+            bias.defined() && bias.requires_grad()
+                ? bias.new_zeros({on_gpu ? 1 : forward.sequences, form.heads, forward.distances})
+                : at::Tensor();
+        job::Attention backward = forward;
+        backward.dy = data<void>(dy);
+        backward.dqueries = data<void>(dqueries);
+        backward.dkeys = keys_in(dqueries, dsource);
+        backward.dbias = data(dbias);
+        run_on(queries, backward);
+        if (!dbias.defined()) return std::vector{dqueries, dsource};
+        return std::vector{dqueries, dsource, on_gpu ? dbias.squeeze(0) : dbias.sum(0)};
+      });
 }
 
 }  // namespace quadriga

@@ -62,7 +62,9 @@ class Head {
   int64_t bias_at(int64_t query) const {
     return head_ * job_.distances + job_.distances / 2 - query;
   }
-  Matrix queries(int64_t row) const { return {floats(job_.queries) + query_at(row), job_.query_stride}; }
+  Matrix queries(int64_t row) const {
+    return {floats(job_.queries) + query_at(row), job_.query_stride};
+  }
   Matrix keys() const { return {floats(job_.keys) + key_at_, job_.key_stride}; }
   Matrix values() const { return {floats(job_.keys) + value_at_, job_.key_stride}; }
 
@@ -87,8 +89,8 @@ class Head {
       const RowDropout drop(job_.mask, first_ + query + i, head_);
       each_vector(seen, [&](Lanes lanes) { lanes.store(row, drop(lanes, lanes.load(row))); });
     }
-    multiply({count, size_, seen, Matrix{weights_, stride_}, values(), floats(job_.y) + output_at(query),
-              output_stride()});
+    multiply({count, size_, seen, Matrix{weights_, stride_}, values(),
+              floats(job_.y) + output_at(query), output_stride()});
   }
 
   // With p the weights before dropout and dp their gradient, that of the scores is
@@ -122,9 +124,10 @@ class Head {
     const Matrix weights{weights_, stride_};
     const Matrix dscores{slopes_, stride_};
     const int64_t stride = job_.key_stride;
-    multiply(
-        {count, size_, seen, dscores, keys(), floats(job_.dqueries) + query_at(query), job_.query_stride});
-    multiply({seen, size_, count, dscores.t(), queries(query), floats(job_.dkeys) + key_at_, stride, true});
+    multiply({count, size_, seen, dscores, keys(), floats(job_.dqueries) + query_at(query),
+              job_.query_stride});
+    multiply({seen, size_, count, dscores.t(), queries(query), floats(job_.dkeys) + key_at_, stride,
+              true});
     multiply({seen, size_, count, weights.t(), dy, floats(job_.dkeys) + value_at_, stride, true});
   }
 

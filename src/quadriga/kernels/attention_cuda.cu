@@ -1,6 +1,6 @@
 // A block takes some rows of one head of one sequence, and the other side passes by a tile at a
-// time. Scores are in units of log 2. Backward is two kernels, so that no two blocks add to one row:
-// first for the queries, and then for the keys and values.
+// time. Scores are in units of log 2. Backward is two kernels, so that no two blocks add to one
+// row: first for the queries, and then for the keys and values.
 
 #include "quadriga/kernels/cuda/tiles.h"
 
@@ -31,7 +31,9 @@ class Head {
   int first_key_for(int query) const { return query > most_behind_ ? query - most_behind_ : 0; }
   int end_key_for(int end) const { return static_cast<int>(smaller(keys_, end + most_ahead_)); }
   int first_query_for(int key) const { return key > most_ahead_ ? key - most_ahead_ : 0; }
-  int end_query_for(int end) const { return static_cast<int>(smaller(queries_, end + most_behind_)); }
+  int end_query_for(int end) const {
+    return static_cast<int>(smaller(queries_, end + most_behind_));
+  }
 
   int64_t query_at(int row) const {
     return (first_query_ + row) * job_.query_stride + head_ * job_.form.head_size;
@@ -146,7 +148,8 @@ void attention_forward(const job::Attention& job) {
     head.score<false, Biased>(weights, own.warp_first, key);
 
     float higher[2] = {peak[0], peak[1]};
-    weights.each_value([&](float value, int half, int) { higher[half] = fmaxf(higher[half], value); });
+    weights.each_value(
+        [&](float value, int half, int) { higher[half] = fmaxf(higher[half], value); });
     float shrink[2];
     each<2>([&](int half) {
       higher[half] = over_lanes<Largest, 4>(higher[half]);
@@ -198,7 +201,8 @@ void attention_queries(const job::Attention& job) {
   const Head head(job, own.sequence, static_cast<int>(block_y()));
   if (own.first >= head.queries()) return;
   const int present = head.queries() - own.first;
-  T::own(0).template fill<T::kOwn>(job.queries, head.query_at(own.first), job.query_stride, present);
+  T::own(0).template fill<T::kOwn>(job.queries, head.query_at(own.first), job.query_stride,
+                                   present);
   T::own(1).template fill<T::kOwn>(job.dy, head.output_at(own.first), job.form.width(), present);
   uint32_t dropout_keys[2];
   float log_sum[2] = {};
@@ -301,7 +305,8 @@ void attention_keys(const job::Attention& job) {
       T::Pairs::each_place([&](int group, int i, int half, int column) {
         const Note& note = notes[column];
         const float weight = exp2f(weights.values[group][i] - note.log_sum);
-        const float dropped = Drops ? weight * head.dropout(note.dropout_key, own.row(half)) : weight;
+        const float dropped =
+            Drops ? weight * head.dropout(note.dropout_key, own.row(half)) : weight;
         slopes.values[group][i] = dropped * slopes.values[group][i] - weight * note.mean;
         weights.values[group][i] = dropped;
       });

@@ -39,10 +39,10 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form) {
   const at::Tensor key_offsets = input.key_packing().offsets.to(at::kInt);
   const int64_t longest_key = input.key_packing().longest;
   if (flash) {
-    return std::get<0>(at::_flash_attention_forward(
-                           queries, halves[0], halves[1], offsets, key_offsets, longest,
-                           longest_key, /*dropout_p=*/0, form.causal,
-                           /*return_debug_mask=*/false, std::optional(form.scale)))
+    return std::get<0>(
+               at::_flash_attention_forward(queries, halves[0], halves[1], offsets, key_offsets,
+                                            longest, longest_key, /*dropout_p=*/0, form.causal,
+                                            /*return_debug_mask=*/false, std::optional(form.scale)))
         .flatten(1);
   }
   return std::get<0>(at::_efficient_attention_forward(

@@ -46,7 +46,9 @@ Pointer make_node() {
 
 at::Tensor with_backward(at::Tensor output, c10::ArrayRef<at::Tensor> inputs,
                          c10::ArrayRef<Parameter*> parameters, Backward backward) {
-  const auto needs = [](const at::Tensor& input) { return input.defined() && input.requires_grad(); };
+  const auto needs = [](const at::Tensor& input) {
+    return input.defined() && input.requires_grad();
+  };
   const auto is_trained = [](const Parameter* one) { return one != nullptr && one->trained(); };
   if (!at::GradMode::is_enabled() ||
       (std::ranges::none_of(inputs, needs) && std::ranges::none_of(parameters, is_trained))) {

@@ -18,7 +18,8 @@ void cached_attention(const job::CachedAttention& job) {
     return column < Size ? load<Type, 1>(all, first + column)[0] : 0.F;
   };
   float query[kEach];
-  each<kEach>([&](int i) { query[i] = read(job.queries, row * job.query_stride + head * Size, i); });
+  each<kEach>(
+      [&](int i) { query[i] = read(job.queries, row * job.query_stride + head * Size, i); });
 
   float y[kEach] = {};
   float peak = kLowest;
@@ -46,7 +47,7 @@ void cached_attention(const job::CachedAttention& job) {
   const float shrink = expf(peak - all.template one<Largest>(peak));
   const float share = shrink / all.template one<Sum>(lane() == 0 ? total * shrink : 0);
   wait_for_block();
-  auto* const parts = reinterpret_cast<float(*)[kEach * kWarp]>(shared_memory());
+  auto* const parts = reinterpret_cast<float (*)[kEach * kWarp]>(shared_memory());
   each<kEach>([&](int i) { parts[warp()][i * kWarp + lane()] = y[i] * share; });
   wait_for_block();
   for (int column = thread(); column < Size; column += Threads) {

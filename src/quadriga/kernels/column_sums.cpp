@@ -19,7 +19,8 @@ ColumnSums::ColumnSums(const at::Tensor& rows, std::initializer_list<Parameter*>
   }
   const bool on_cpu = acts_as(rows) == c10::kCPU;
   chunk_rows_ = on_cpu ? cpu::kChunkRows : kFewestGpuRows;
-  if (!on_cpu && is_wanted) chunk_rows_ = std::max(chunk_rows_, ceil_div(rows.size(0), kMostGpuChunks));
+  if (!on_cpu && is_wanted)
+    chunk_rows_ = std::max(chunk_rows_, ceil_div(rows.size(0), kMostGpuChunks));
   chunks_ = ceil_div(rows.size(0), chunk_rows_);
   if (!is_wanted) return;
   sums_ = rows.new_empty({chunks_, std::ssize(trained_), rows.size(1)}, at::kFloat);

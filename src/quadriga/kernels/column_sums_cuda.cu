@@ -16,7 +16,7 @@ void add_chunks(const job::AddChunks& job) {
       sum += job.sums[(chunk * job.parts + part) * job.width + column];
     }
   }
-  auto* const sums = reinterpret_cast<float(*)[Side]>(shared_memory());
+  auto* const sums = reinterpret_cast<float (*)[Side]>(shared_memory());
   sums[warp()][lane()] = sum;
   wait_for_block();
   if (warp() != 0 || column >= job.width) return;

@@ -25,8 +25,9 @@ T* data(const at::Tensor& tensor) {
 }  // namespace quadriga
 
 // What the CPU kernels share. A job's `template <Isa> void run() const` is defined in an *_cpu.cpp
-// file that is compiled once for each instruction set. Those files touch no tensor and no container: the linker keeps one copy of each
-// inline function, and it could keep one with instructions that the machine lacks.
+// file that is compiled once for each instruction set. Those files touch no tensor and no
+// container: the linker keeps one copy of each inline function, and it could keep one with
+// instructions that the machine lacks.
 namespace quadriga::cpu {
 
 // LibTorch's choice for this machine, which ATEN_CPU_CAPABILITY can lower.

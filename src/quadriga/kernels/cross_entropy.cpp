@@ -55,7 +55,8 @@ TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& 
   const int64_t tokens = hidden.size(0);
   const int64_t vocabulary = table.size(0);
   const bool on_gpu = gpu::has_kernels_for(table);
-  const int64_t most = std::max(loss.chunk_elements * (on_gpu ? 4 : 1) / vocabulary, kFewestChunkRows);
+  const int64_t most =
+      std::max(loss.chunk_elements * (on_gpu ? 4 : 1) / vocabulary, kFewestChunkRows);
   const int64_t chunk = ceil_div(tokens, ceil_div(tokens, most));
 
   const at::Tensor buffer =
@@ -79,8 +80,8 @@ TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& 
   }
   at::Tensor sum = results.select(1, 0).sum(at::kDouble);
   if (dhidden.defined()) {
-    sum =
-        with_backward(sum, {hidden}, {}, [dhidden](const at::Tensor&) { return std::vector{dhidden}; });
+    sum = with_backward(sum, {hidden}, {},
+                        [dhidden](const at::Tensor&) { return std::vector{dhidden}; });
   }
   return {sum, results.select(1, 1).contiguous()};
 }

@@ -9,8 +9,8 @@ struct VocabularyLoss {
   Parameter& weight;  // [vocabulary, width]
   at::Tensor bias;    // a constant fp32 [vocabulary]; optional
   double smoothing = 0;
-  // The most logits that are held at once, unless they are fewer than 256 rows. A GPU's kernel takes
-  // four times as many, since its products are that much faster than its memory.
+  // The most logits that are held at once, unless they are fewer than 256 rows. A GPU's kernel
+  // takes four times as many, since its products are that much faster than its memory.
   int64_t chunk_elements = 1 << 25;
 };
 

@@ -44,7 +44,8 @@ job::DropoutMask Dropout::mask() const {
 at::Tensor Dropout::plain_factors(const at::Tensor& columns) const {
   const at::Tensor token_keys = mix(mix(keys).bitwise_xor(as_signed(site)));
   const at::Tensor bits = mix(mix(columns).bitwise_xor(token_keys.unsqueeze(1)));
-  const at::Tensor kept = shift_right(bits, job::DropoutMask::kUnusedBits) >= as_signed(threshold_of(*this));
+  const at::Tensor kept =
+      shift_right(bits, job::DropoutMask::kUnusedBits) >= as_signed(threshold_of(*this));
   return kept.to(at::kFloat) * scale_of(*this);
 }
 
@@ -55,8 +56,11 @@ at::Tensor plain::dropout(const at::Tensor& x, const Dropout& use) {
 
 at::Tensor dropout(const at::Tensor& x, const Dropout& use) {
   if (!use.active() || !has_kernels_for(x)) return plain::dropout(x, use);
-  const auto apply = [use](const at::Tensor& rows) { return copy_rows(rows, rows.scalar_type(), use); };
-  return with_backward(apply(x), {x}, {}, [=](const at::Tensor& dy) { return std::vector{apply(dy)}; });
+  const auto apply = [use](const at::Tensor& rows) {
+    return copy_rows(rows, rows.scalar_type(), use);
+  };
+  return with_backward(apply(x), {x}, {},
+                       [=](const at::Tensor& dy) { return std::vector{apply(dy)}; });
 }
 
 }  // namespace quadriga

@@ -37,11 +37,10 @@ cuda::Program program_of(const Launch& what) {
   for (const int constant : what.constants) constants.push_back(cat(constant));
   const std::string function = cat("quadriga::gpu::", what.function, "<", join(constants), ">");
   const std::string entry = cat("quadriga_", what.function);
-  return {cat("#include \"quadriga/kernels/cuda/hardware.h\"\n",
-              "#include \"quadriga/kernels/", what.file, "_cuda.cu\"\n",
-              "template <class Job> Job job_of(void (*)(const Job&));\n",
-              "using Job = decltype(job_of(&", function, "));\n",
-              "QUADRIGA_ENTRY(", entry, ", ", what.threads, ", ", what.resident, ", ", function, ")\n"),
+  return {cat("#include \"quadriga/kernels/cuda/hardware.h\"\n", "#include \"quadriga/kernels/",
+              what.file, "_cuda.cu\"\n", "template <class Job> Job job_of(void (*)(const Job&));\n",
+              "using Job = decltype(job_of(&", function, "));\n", "QUADRIGA_ENTRY(", entry, ", ",
+              what.threads, ", ", what.resident, ", ", function, ")\n"),
           entry, sources(), what.threads, what.shared_bytes};
 }
 
@@ -62,7 +61,8 @@ const cuda::Kernel& kernel_for(c10::Device device, const Launch& what) {
 cuda::Product::Matrix matrix(const at::Tensor& tensor) {
   const bool transposed = tensor.stride(1) != 1;
   // The stride of a single row may be anything, and cuBLAS checks it all the same.
-  const int64_t stride = std::max(tensor.stride(transposed ? 1 : 0), tensor.size(transposed ? 0 : 1));
+  const int64_t stride =
+      std::max(tensor.stride(transposed ? 1 : 0), tensor.size(transposed ? 0 : 1));
   return {tensor.data_ptr(), tensor.scalar_type(), stride, transposed};
 }
 
@@ -74,7 +74,8 @@ bool is_aligned(const at::Tensor& tensor) {
 
 bool has_kernels_for(const at::Tensor& tensor) {
   return (is_cuda_with_kernels(tensor) || (stand_in && tensor.is_privateuseone())) &&
-         has_known_type(tensor) && tensor.is_contiguous() && is_aligned(tensor) && tensor.numel() > 0;
+         has_known_type(tensor) && tensor.is_contiguous() && is_aligned(tensor) &&
+         tensor.numel() > 0;
 }
 
 void launch(c10::Device device, const Launch& what, const void* job) {
@@ -93,14 +94,16 @@ Columns::Columns(int64_t width, at::ScalarType widest, int most_threads, int64_t
 bool multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, bool accumulate) {
   const at::ScalarType type = b.scalar_type();
   if (!is_cuda_with_kernels(c) || !has_known_type(b) || a.scalar_type() != type ||
-      (c.scalar_type() != type && c.scalar_type() != at::kFloat) || a.numel() == 0 || b.numel() == 0) {
+      (c.scalar_type() != type && c.scalar_type() != at::kFloat) || a.numel() == 0 ||
+      b.numel() == 0) {
     return false;
   }
   TORCH_CHECK(a.size(0) == c.size(0) && a.size(1) == b.size(0) && b.size(1) == c.size(1),
               "cannot multiply ", a.sizes(), " by ", b.sizes(), " into ", c.sizes());
   if (Paper::has(c.device())) return true;
   const c10::DeviceGuard guard(c.device());
-  cuda::module().multiply({c.size(0), c.size(1), a.size(1), matrix(a), matrix(b), matrix(c), accumulate});
+  cuda::module().multiply(
+      {c.size(0), c.size(1), a.size(1), matrix(a), matrix(b), matrix(c), accumulate});
   return true;
 }
 

@@ -27,15 +27,8 @@ at::Tensor product_on_cpu(const at::Tensor& x, const Parameter& weight, const Pa
   TORCH_CHECK(in == weight.shape()[1], "linear: ", x.sizes(), " does not fit ", weight.shape());
 
   at::Tensor y = x.new_empty({tokens, out});
-  const cpu::Product product{tokens,
-                             out,
-                             in,
-                             matrix(x),
-                             matrix(weight.value()).t(),
-                             data(y),
-                             out,
-                             false,
-                             data(value_of(bias))};
+  const cpu::Product product{tokens,  out, in,    matrix(x),           matrix(weight.value()).t(),
+                             data(y), out, false, data(value_of(bias))};
   if (tokens <= kFewRows) {
     cpu::run(cpu::TransposedProduct{product});
   } else {

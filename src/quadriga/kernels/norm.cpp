@@ -54,10 +54,11 @@ at::Tensor residual_sum(const at::Tensor& x, const Residual& residual) {
   run(job::NormForward{x.size(0), x.size(1), 0, residual.dropout.mask(), data<void>(x),
                        data(value_of(bias)), data(residual.skip), nullptr, nullptr, data(y)},
       x, launch_of("norm_forward", x.size(0), x, y, y));
-  return with_backward(y, {x, residual.skip}, {bias},
-                       [bias, type = x.scalar_type(), use = residual.dropout](const at::Tensor& dy) {
-                         return std::vector{copy_rows(dy, type, use, bias), dy};
-                       });
+  return with_backward(
+      y, {x, residual.skip}, {bias},
+      [bias, type = x.scalar_type(), use = residual.dropout](const at::Tensor& dy) {
+        return std::vector{copy_rows(dy, type, use, bias), dy};
+      });
 }
 
 at::Tensor residual_norm(const at::Tensor& x, const Residual& residual, const Normalise& norm,

@@ -6,7 +6,7 @@ namespace quadriga::gpu {
 
 template <int Width, int Count, int Threads>
 struct Row {
-  static constexpr int kTurns = static_cast<int>(ceil_div(Width, Count * Threads));
+  static constexpr int kTurns = static_cast<int>(ceil_div(Width, Count* Threads));
   using Held = Floats<Count>[kTurns];
 
   template <class Body>

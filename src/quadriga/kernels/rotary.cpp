@@ -23,7 +23,8 @@ at::Tensor rotate(const at::Tensor& x, const at::Tensor& waves, int64_t heads) {
   const auto turn = [=](const at::Tensor& input, float direction) {
     at::Tensor y = at::empty_like(input);
     const auto size = static_cast<int>(waves.size(1));
-    const gpu::Columns columns(input.size(1), input.scalar_type(), gpu::Columns::kThreads, size / 2);
+    const gpu::Columns columns(input.size(1), input.scalar_type(), gpu::Columns::kThreads,
+                               size / 2);
     run(job::Rotate{input.size(0), input.size(1), heads, size, direction, data<void>(input),
                     data(waves), data<void>(y)},
         input,

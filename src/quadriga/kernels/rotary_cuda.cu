@@ -15,7 +15,8 @@ void rotate(const job::Rotate& job) {
     const int64_t wave = block_x() * Size + column % kHalfHead;
     const Floats<Count> sines = load<kFloat, Count>(job.waves, wave);
     const Floats<Count> cosines = load<kFloat, Count>(job.waves, wave + kHalfHead);
-    const Floats<Count> others = load<Type, Count>(job.x, is_first ? at + kHalfHead : at - kHalfHead);
+    const Floats<Count> others =
+        load<Type, Count>(job.x, is_first ? at + kHalfHead : at - kHalfHead);
     const float sign = is_first ? -job.direction : job.direction;
     each<Count>([&](int i) { values[i] = values[i] * cosines[i] + sign * others[i] * sines[i]; });
   }

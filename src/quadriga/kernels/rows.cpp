@@ -7,7 +7,8 @@
 
 namespace quadriga {
 
-at::Tensor copy_rows(const at::Tensor& x, at::ScalarType type, const Dropout& use, Parameter* bias) {
+at::Tensor copy_rows(const at::Tensor& x, at::ScalarType type, const Dropout& use,
+                     Parameter* bias) {
   const bool changes = use.active() || type != x.scalar_type();
   const ColumnSums sums(x, {bias});
   if (!changes && sums.for_job().sums == nullptr) return x;

@@ -14,7 +14,8 @@ void copy_rows(const job::CopyRows& job) {
     if (job.output != nullptr) store<To>(job.output, token * job.width + column, values);
     each<Count>([&](int i) { sums[i] += values[i]; });
   });
-  if (job.chunks.sums != nullptr) store<kFloat>(job.chunks.sums, block_x() * job.width + column, sums);
+  if (job.chunks.sums != nullptr)
+    store<kFloat>(job.chunks.sums, block_x() * job.width + column, sums);
 }
 
 }  // namespace quadriga::gpu

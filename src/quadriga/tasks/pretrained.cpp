@@ -37,8 +37,8 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
     const fs::path path = folders.tokenizer / name;
     if (name != kTemplateFile && fs::exists(path)) tokenizer_files_[name] = read_file(path);
   }
-  for (const auto& [use, name] :
-       {std::pair<const char*, fs::path>{"default", kTemplateFile}, {"tool_use", kToolTemplateFile}}) {
+  for (const auto& [use, name] : {std::pair<const char*, fs::path>{"default", kTemplateFile},
+                                  {"tool_use", kToolTemplateFile}}) {
     if (fs::exists(folders.tokenizer / name)) templates_[use] = read_file(folders.tokenizer / name);
   }
   // Or the export's own config would choose the class, if it has one.

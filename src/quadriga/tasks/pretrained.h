@@ -71,7 +71,7 @@ class Pretrained {
   Tokenizer tokenizer_;
   ModelWeights weights_;
   std::map<std::string, std::string> tokenizer_files_;  // their bytes, by name
-  std::map<std::string, std::string> templates_;  // for chat, from files of their own, by use
+  std::map<std::string, std::string> templates_;        // for chat, from files of their own, by use
   Identity settings_;
   Json config_changes_ = Json::object();
   std::map<std::string, Json> added_files_;

@@ -29,7 +29,8 @@ inline cuda::Kernel emulate(const cuda::Program& program, int capability) {
   std::ofstream(stem + ".cpp") << "#include \"tests/kernels/emulated/hardware.h\""
                                << program.text.substr(program.text.find('\n'));
   const std::string command =
-      cat("'" QUADRIGA_COMPILER "' -std=c++20 -Og -U_FORTIFY_SOURCE -fno-strict-aliasing -fPIC -shared "
+      cat("'" QUADRIGA_COMPILER
+          "' -std=c++20 -Og -U_FORTIFY_SOURCE -fno-strict-aliasing -fPIC -shared "
           "-fvisibility=hidden -fsanitize=alignment -fsanitize-undefined-trap-on-error "
           "-I'" QUADRIGA_ROOT "' -I'" QUADRIGA_ROOT "/src' -DQUADRIGA_CAPABILITY=",
           capability, " -o '", stem, ".so' '", stem, ".cpp'");

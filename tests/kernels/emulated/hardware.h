@@ -1,7 +1,8 @@
 #pragma once
 
-// quadriga/kernels/cuda/hardware.h for the CPU. Blocks run in turn, and a block's threads are fibres.
-// Each warp runs as far ahead of the next as it can, so a missing wait gives a wrong result.
+// quadriga/kernels/cuda/hardware.h for the CPU. Blocks run in turn, and a block's threads are
+// fibres. Each warp runs as far ahead of the next as it can, so a missing wait gives a wrong
+// result.
 
 #include <ucontext.h>
 
@@ -44,7 +45,13 @@ inline void resume(char* stacks) {
   static ucontext_t context;
   if (context.uc_stack.ss_sp == nullptr) getcontext(&context);
   context.uc_stack = {stacks + current * Fibre::kStack, 0, Fibre::kStack};
-  makecontext(&context, [] { body(argument); pause(State::kDone); }, 0);
+  makecontext(
+      &context,
+      [] {
+        body(argument);
+        pause(State::kDone);
+      },
+      0);
   setcontext(&context);
 }
 
@@ -63,7 +70,8 @@ inline void run_block(int threads, char* stacks) {
   for (int i = 0; i < threads; ++i) fibres[i].state = State::kNew;
   do {
     for (int first = 0; first < threads; first += 32) {
-      for (int waiting = 32; waiting > 0; waiting = release(State::kWaitsForWarp, first, first + 32)) {
+      for (int waiting = 32; waiting > 0;
+           waiting = release(State::kWaitsForWarp, first, first + 32)) {
         if (waiting != 32) std::abort();  // only some lanes came to a shuffle
         for (current = first; current < first + 32; ++current) {
           if (fibres[current].state <= State::kReady) resume(stacks);
@@ -184,10 +192,11 @@ void multiply_add(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b
 
 }  // namespace quadriga::gpu
 
-#define QUADRIGA_ENTRY(name, threads, resident, ...)                                                     \
-  extern "C" [[gnu::visibility("default")]] void entry(const unsigned* blocks, int shared_bytes, const void* job) { \
-    namespace emulated = quadriga::gpu::emulated;                                              \
-    emulated::body = [](const void* given) { __VA_ARGS__(*static_cast<const Job*>(given)); };  \
-    emulated::argument = job;                                                                  \
-    emulated::run(blocks, threads, shared_bytes);                                              \
+#define QUADRIGA_ENTRY(name, threads, resident, ...)                                             \
+  extern "C" [[gnu::visibility("default")]] void entry(const unsigned* blocks, int shared_bytes, \
+                                                       const void* job) {                        \
+    namespace emulated = quadriga::gpu::emulated;                                                \
+    emulated::body = [](const void* given) { __VA_ARGS__(*static_cast<const Job*>(given)); };    \
+    emulated::argument = job;                                                                    \
+    emulated::run(blocks, threads, shared_bytes);                                                \
   }

@@ -72,7 +72,8 @@ Kernel make_kernel(const Program& program, const DeviceInfo& gpu) {
   const c10::DeviceGuard guard(gpu.device);
   const Driver driver;
   const int target = newest_known_up_to(gpu.capability);
-  const std::string code = compile(program, target, target != driver.capability(gpu.device.index()));
+  const std::string code =
+      compile(program, target, target != driver.capability(gpu.device.index()));
   void* loaded = nullptr;  // for as long as the process lives
   void* function = nullptr;
   driver.call("cuModuleLoadData", &loaded, code.data());

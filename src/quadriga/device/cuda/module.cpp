@@ -48,7 +48,9 @@ void multiply(const quadriga::cuda::Product& product) {
                                   cublasComputeType_t, cublasGemmAlgo_t);
   static const auto gemm = reinterpret_cast<Gemm>(dlsym(RTLD_DEFAULT, "cublasGemmEx"));
   const auto& [m, n, k, a, b, c, accumulate] = product;
-  const auto turn = [](const auto& matrix) { return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+  const auto turn = [](const auto& matrix) {
+    return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+  };
   const auto type = [](const auto& matrix) {
     if (matrix.type == c10::kFloat) return CUDA_R_32F;
     return matrix.type == c10::kHalf ? CUDA_R_16F : CUDA_R_16BF;
@@ -71,5 +73,9 @@ void forbid_host_waits(bool forbidden) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const quadriga::cuda::Module quadriga_cuda{
-    c10::cuda::CUDACachingAllocator::setMemoryFraction, connect_nccl, memory_use, current_stream, multiply,
+    c10::cuda::CUDACachingAllocator::setMemoryFraction,
+    connect_nccl,
+    memory_use,
+    current_stream,
+    multiply,
     forbid_host_waits};

@@ -112,7 +112,7 @@ struct NormBackward {
   DropoutMask mask;
   const void *dy, *standardised;
   const float *gain, *inverse_deviation;
-  float* dskip;      // or null
+  float* dskip;  // or null
   void* dx;
   ChunkSums chunks;  // for gain, shift and bias
 
@@ -253,9 +253,12 @@ struct AdamW {
     }
     const Tensor whole = tensors[low];
     const int64_t at = (number - whole.first_chunk) * chunk_elements;
-    return {number,          smaller(chunk_elements, whole.count - at),
-            whole.gradient + at, whole.weight + at,
-            whole.mean + at, whole.square + at};
+    return {number,
+            smaller(chunk_elements, whole.count - at),
+            whole.gradient + at,
+            whole.weight + at,
+            whole.mean + at,
+            whole.square + at};
   }
 
   template <Isa>

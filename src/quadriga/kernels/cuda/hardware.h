@@ -91,12 +91,12 @@ void load_matrices(uint32_t (&to)[4], const void* row) {
   }
 }
 
-// c [16, 8] += a [16, 16] x b [16, 8], by the whole warp. Each is in 8 x 8 matrices, spread over the
-// lanes as above: a's by columns, and b's transposed.
-#define QUADRIGA_MMA(type)                                                        \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type             \
+// c [16, 8] += a [16, 16] x b [16, 8], by the whole warp. Each is in 8 x 8 matrices, spread over
+// the lanes as above: a's by columns, and b's transposed.
+#define QUADRIGA_MMA(type)                                                            \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
                ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                   \
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                       \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 template <bool IsBf16>
 void multiply_add(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
@@ -116,5 +116,8 @@ void multiply_add(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b
 #define QUADRIGA_IN_PLACE
 #endif
 
-#define QUADRIGA_ENTRY(name, threads, resident, ...) \
-  extern "C" __global__ void __launch_bounds__(threads, resident) name(const QUADRIGA_IN_PLACE Job job) { __VA_ARGS__(job); }
+#define QUADRIGA_ENTRY(name, threads, resident, ...)              \
+  extern "C" __global__ void __launch_bounds__(threads, resident) \
+      name(const QUADRIGA_IN_PLACE Job job) {                     \
+    __VA_ARGS__(job);                                             \
+  }

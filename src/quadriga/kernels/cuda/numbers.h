@@ -96,7 +96,8 @@ class RowDropout {
   template <int Count>
   void apply(Floats<Count>& values, int64_t column) const {
     if (mask_.keys == nullptr) return;
-    each<Count>([&](int i) { values[i] *= factor(mask_, key_, static_cast<uint32_t>(column) + i); });
+    each<Count>(
+        [&](int i) { values[i] *= factor(mask_, key_, static_cast<uint32_t>(column) + i); });
   }
 
  private:

@@ -25,7 +25,8 @@ struct Fragment {
   // body(value, which of the two rows, column)
   template <class Body>
   void each_value(const Body& body) {
-    each_place([&](int group, int i, int half, int column) { body(values[group][i], half, column); });
+    each_place(
+        [&](int group, int i, int half, int column) { body(values[group][i], half, column); });
   }
 };
 
@@ -103,7 +104,7 @@ class Tile {
       each<kPassing / 16>([&](int k) {
         uint32_t a[4];
         each<4>([&](int i) {
-          const float(&group)[4] = weights.values[2 * k + i / 2];
+          const float (&group)[4] = weights.values[2 * k + i / 2];
           a[i] = narrow<Type == kBf16>(group[i % 2 * 2], group[i % 2 * 2 + 1]);
         });
         each<kPadded / 16>([&](int n) {
@@ -118,10 +119,12 @@ class Tile {
 #pragma unroll 1
         for (int holder = 0; holder < 4; ++holder) {
           float weight[4];
-          each<4>([&](int i) { weight[i] = from_lane(weights.values[k][i], lane() / 4 * 4 + holder); });
+          each<4>(
+              [&](int i) { weight[i] = from_lane(weights.values[k][i], lane() / 4 * 4 + holder); });
           each<kPadded / 8>([&](int n) {
             each<2>([&](int next) {
-              const Floats<2> pair = read<2>(8 * k + 2 * holder + next, 8 * n + Rows::first_column());
+              const Floats<2> pair =
+                  read<2>(8 * k + 2 * holder + next, 8 * n + Rows::first_column());
               each<4>([&](int i) { sums.values[n][i] += weight[i / 2 * 2 + next] * pair[i % 2]; });
             });
           });
