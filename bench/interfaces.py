@@ -13,7 +13,6 @@ from pathlib import Path
 from statistics import fmean, median
 
 from bench import process, tasks, training
-from bench.records import write_records
 from bench.training import Run
 
 COMMAND, FUNCTION = "quadriga train", "quadriga.train()"
@@ -109,10 +108,6 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    count = args.steps * args.batch
-    records = tasks.some_records(args.task, args.train_file, count)
-    if len(records) < count:
-        sys.exit(f"error: {args.train_file} has {len(records)} examples, and {count} are needed")
     paths = [str(process.ROOT / "python"), os.environ.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, reversed(paths)))
 
@@ -121,11 +116,9 @@ def main() -> None:
         f"{process.conditions(args)}"
     )
     with tempfile.TemporaryDirectory() as scratch:
-        options = tasks.model_options(args) | tasks.training_options(args)
-        options["train_file"] = write_records(Path(scratch) / args.train_file.name, records)
-        options |= {"max_steps": args.steps, "logging_steps": 1}
+        flags = training.flags_for_one_epoch(args, Path(scratch))
         for table in args.tables:
-            repeats = compare(table, process.flags(options), args)
+            repeats = compare(table, flags, args)
             print(f"\n{TITLES[table]}\n")
             report(repeats, args)
     print(f"\nSpeed is the median of {args.repeats}, without the first {args.warmup} steps.")

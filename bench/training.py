@@ -124,6 +124,17 @@ def contestants(args: argparse.Namespace) -> dict[str, list[str]]:
     return commands
 
 
+def flags_for_one_epoch(args: argparse.Namespace, scratch: Path) -> list[str]:
+    """The sides shuffle differently, so only a whole epoch gives them the same examples."""
+    count = args.steps * args.batch
+    records = tasks.some_records(args.task, args.train_file, count)
+    if len(records) < count:
+        sys.exit(f"error: {args.train_file} has {len(records)} examples, and {count} are needed")
+    options = tasks.model_options(args) | tasks.training_options(args)
+    options["train_file"] = write_records(scratch / args.train_file.name, records)
+    return process.flags(options | {"max_steps": args.steps, "logging_steps": 1})
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = tasks.parser_for(__doc__, list(tasks.TASKS), ["train_file"])
     parser.add_argument("--steps", type=int, default=24, help="the epoch's length")
@@ -138,25 +149,18 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    count = args.steps * args.batch
-    records = tasks.some_records(args.task, args.train_file, count)
-    if len(records) < count:
-        sys.exit(f"error: {args.train_file} has {len(records)} examples, and {count} are needed")
     commands = contestants(args)
     if args.only_defaults:
         commands = {name: commands[name] for name in (QUADRIGA, BASELINE)}
 
     repeats = []
     with tempfile.TemporaryDirectory() as scratch:
-        # The sides shuffle differently, so only a whole epoch gives them the same examples.
-        options = tasks.model_options(args) | tasks.training_options(args)
-        options["train_file"] = write_records(Path(scratch) / args.train_file.name, records)
-        options |= {"max_steps": args.steps, "logging_steps": 1}
+        flags = flags_for_one_epoch(args, Path(scratch))
         for repeat in range(1, args.repeats + 1):
             runs = {}
             for name, command in commands.items():
                 print(f"{repeat}/{args.repeats} {name}", file=sys.stderr)
-                runs[name] = measure([*command, *process.flags(options)])
+                runs[name] = measure([*command, *flags])
             if faults := list(disagreements(runs, runs[BASELINE], args)):
                 sys.exit("\n  ".join(["error: the runs disagree, so none is timed", *faults]))
             repeats.append(runs)

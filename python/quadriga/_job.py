@@ -35,6 +35,8 @@ class Job:
         self.ignored = list(usual if ignore_keys is None else ignore_keys)
         self.has_two_stacks = bool(getattr(config, "is_encoder_decoder", False))
         self.generation = trainer._generation_config()
+        takes = inspect.signature(trainer.compute_loss).parameters
+        self.passes_count = trainer._has_own_loss() and "num_items_in_batch" in takes
         self.optimiser = None
         if action == "train" and trainer.optimizer is not None:
             own = (trainer.optimizer, trainer.lr_scheduler)
@@ -161,12 +163,7 @@ class Job:
         compute: Any = self.trainer.compute_loss
         keywords: dict[str, Any] = {"return_outputs": True} if wants_outputs else {}
         labels = self._labels_in(inputs)
-        counted = inspect.signature(compute).parameters.get("num_items_in_batch")
-        if (
-            counted is not None
-            and isinstance(labels, torch.Tensor)
-            and self.trainer._has_own_loss()
-        ):
+        if self.passes_count and isinstance(labels, torch.Tensor):
             keywords["num_items_in_batch"] = labels.ne(_forward.IGNORED).sum()
         result = compute(model, inputs, **keywords)
         return result if wants_outputs else (result, None)

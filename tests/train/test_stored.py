@@ -19,7 +19,11 @@ def stored(request, tmp_path):
     return Path(shutil.copytree(request.param, tmp_path / "stored"))
 
 
-def test_a_checkpoint_resumes(quadriga, stored):
+@pytest.mark.parametrize("has_template", [False, True])
+def test_a_checkpoint_resumes(quadriga, stored, has_template):
+    """A release that did not read chat templates stored the same with one as without."""
+    if has_template:
+        (stored / "model/chat_template.jinja").write_text("{{ messages[0].content }}")
     flags = json.loads((stored / "flags.json").read_text())
     resumed = quadriga("train", **flags, output_dir="stopped", cwd=stored)
     unbroken = Run(0, "", stored / "export")
