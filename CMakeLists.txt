@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(Quadriga VERSION 0.1.0 LANGUAGES CXX)
 
 option(QUADRIGA_WERROR "Treat compiler warnings as errors" OFF)

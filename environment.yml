@@ -7,8 +7,8 @@ dependencies:
   - python >=3.11,<3.14
   - pip
   - git
-  - cxx-compiler
-  - cmake >=3.22
+  - gxx_linux-64 >=16
+  - cmake >=4.4
   - ninja
   - icu
   - libcurl

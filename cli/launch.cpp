@@ -28,7 +28,7 @@ bool can_run(const std::string& program) {
   const auto is_program = [](const fs::path& path) {
     return access(path.c_str(), X_OK) == 0 && !fs::is_directory(path);
   };
-  if (program.find('/') != std::string::npos) return is_program(program);
+  if (program.contains('/')) return is_program(program);
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (is_program(fs::path(folder) / program)) return true;

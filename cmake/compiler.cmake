@@ -1,4 +1,10 @@
-set(CMAKE_CXX_STANDARD 20)
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, "
+    "and Quadriga needs GCC 16 or newer.\n"
+    "  Name one with CXX=..., in a new build folder. docs/install.md says how to get it without root.")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
@@ -7,13 +13,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # -fPIC for programs too, or they could not share the libraries' precompiled header.
 add_compile_options(-fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-if(QUADRIGA_WERROR)
-  add_compile_options(-Werror)
-endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC 12 reports overlaps that cannot happen in `"text" + std::string`.
-  add_compile_options(-Wno-restrict)
-endif()
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${QUADRIGA_WERROR})
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -24,9 +24,5 @@ endif()
 
 find_program(MOLD mold)
 if(MOLD)
-  include(CheckLinkerFlag)
-  check_linker_flag(CXX -fuse-ld=mold HAS_MOLD)
-  if(HAS_MOLD)
-    add_link_options(-fuse-ld=mold)
-  endif()
+  set(CMAKE_LINKER_TYPE MOLD)
 endif()

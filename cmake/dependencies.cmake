@@ -38,7 +38,7 @@ list(REMOVE_DUPLICATES SYSTEM_HEADERS)
 if(absent_libraries)
   message(FATAL_ERROR "Quadriga needs libraries that are not installed:${absent_libraries}\n"
     "  On Debian or Ubuntu: sudo apt-get install${absent_from_apt}\n"
-    "  Without root:        conda install -c conda-forge cxx-compiler${absent_from_conda}\n"
+    "  Without root:        conda install -c conda-forge${absent_from_conda}\n"
     "docs/install.md has both routes in full.")
 endif()
 

@@ -4,13 +4,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 PACKAGES=(
-  g++ cmake ninja-build ccache mold python3-dev python3-venv ca-certificates
+  ninja-build ccache mold python3-dev python3-venv ca-certificates
   nlohmann-json3-dev libyaml-cpp-dev libicu-dev libpcre2-dev libcurl4-openssl-dev libxxhash-dev
   libsentencepiece-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 
-# Older releases lay out some C++20 differently.
-OLDEST_LLVM=19
+# Older releases cannot read GCC 16's library.
+OLDEST_LLVM=22
 
 apt_get() {
   local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@")
@@ -61,7 +61,7 @@ install_lint_packages() {
   install missing_for_lint
   if [[ $(llvm_version) -lt $OLDEST_LLVM ]]; then
     echo "error: lint needs clang-format and clang-tidy $OLDEST_LLVM or newer, from apt" >&2
-    echo "  Use Debian 12 or Ubuntu 24.04, or add LLVM's own apt repository." >&2
+    echo "  Use Debian 12 or newer, or add LLVM's own apt repository." >&2
     exit 1
   fi
 }

@@ -83,7 +83,7 @@ Value collate(Examples examples, std::optional<uint32_t> step_key) {
   std::vector<int64_t> tags;
   for (const Example& example : examples) {
     ids.add(example.id, sentence_of(example).ids);
-    std::ranges::copy(sentence_of(example).tags, std::back_inserter(tags));
+    tags.append_range(sentence_of(example).tags);
   }
   Value state = ids.state();
   state["tags"] = at::tensor(tags);

@@ -24,10 +24,6 @@ function(quadriga_vector_kernels isa)
   target_link_libraries(quadriga_${isa} PRIVATE torch::headers)
   target_compile_definitions(quadriga_${isa} PRIVATE CPU_CAPABILITY=${isa} CPU_CAPABILITY_${isa})
   target_compile_options(quadriga_${isa} PRIVATE -O3 -fno-math-errno -mfma -mf16c ${ARGN})
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # GCC 12 reports the deliberately undefined vectors in its own intrinsics.
-    target_compile_options(quadriga_${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
-  endif()
   target_precompile_headers(quadriga_${isa} PRIVATE
     <ATen/core/Tensor.h> <ATen/cpu/vec/vec.h> <ATen/cpu/vec/functional.h>)
   target_sources(quadriga_kernels PRIVATE $<TARGET_OBJECTS:quadriga_${isa}>)

@@ -76,8 +76,7 @@ RC_GTEST_PROP(BatchForm, PiecesOfAnySizesJoinToTheWhole, ()) {
   List rows;
   while (rows.size() < each.size()) {
     const int64_t count = 1 + below(std::ssize(each) - std::ssize(rows));
-    std::ranges::move(form.split(batch_of(std::ssize(rows), count), count),
-                      std::back_inserter(rows));
+    rows.append_range(form.split(batch_of(std::ssize(rows), count), count));
   }
   RC_ASSERT(to_wire(form.join(rows)) == to_wire(batch_of(0, std::ssize(each))));
 }
@@ -91,7 +90,7 @@ TEST(BatchForm, PadsRaggedTensorsAndKeepsWhatDiffersBetweenPieces) {
   };
   const BatchForm form(piece(1, 0), 2);
   List rows = form.split(piece(1, 0.5), 2);
-  std::ranges::move(form.split(piece(2, 1.5), 2), std::back_inserter(rows));
+  rows.append_range(form.split(piece(2, 1.5), 2));
   const Value all = form.join(rows);
   EXPECT_TRUE(
       all.tensor("ids").equal(at::tensor({0L, -100L, 1L, -100L, 0L, 1L, 2L, 3L}).view({4, 2})));

@@ -20,7 +20,7 @@ std::vector<Piece> pieces_of(const std::vector<Example>& step, int workers,
                              const Chunking& chunking) {
   std::vector<Piece> all;
   for (const std::vector<Piece>& share : cut_into_chunks(step, workers, chunking)) {
-    all.insert(all.end(), share.begin(), share.end());
+    all.append_range(share);
   }
   std::ranges::sort(all);
   return all;
@@ -33,7 +33,7 @@ RC_GTEST_PROP(Chunks, UseEachExampleOnceWithinTheLimit, ()) {
   Piece used;
   for (const Piece& piece : pieces_of(step, workers, {most, false, *rc::gen::inRange(0, 100)})) {
     RC_ASSERT(!piece.empty() && std::ssize(piece) <= most);
-    used.insert(used.end(), piece.begin(), piece.end());
+    used.append_range(piece);
   }
   std::ranges::sort(used);
   RC_ASSERT(used == order_of(step.size(), std::nullopt));

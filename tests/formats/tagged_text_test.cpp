@@ -237,7 +237,7 @@ TEST(TaggedText, AnyFileGivesWholeSentencesOrAUserError) {
                   (!sentence.tags.empty() && sentence.tags.size() == sentence.words.size()));
       }
     } catch (const UserError& error) {
-      RC_ASSERT(std::string(error.what()).find("sample.txt") != std::string::npos);
+      RC_ASSERT(std::string(error.what()).contains("sample.txt"));
     }
   }));
 }

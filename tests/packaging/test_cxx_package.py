@@ -61,9 +61,9 @@ def configure_quadriga(folder, *words, status=0):
 def test_a_torch_that_has_changed_or_gone_is_named(tmp_path):
     configure_quadriga(tmp_path)
     starter = CHECKOUT / "cli" / "starter.cpp"
-    run("c++", "-std=c++20", "-Ibuild/generated", starter, "-o", "quadriga", cwd=tmp_path)
+    run("c++", "-std=c++23", "-Ibuild/generated", starter, "-o", "quadriga", cwd=tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\n"
+        "cmake_minimum_required(VERSION 4.4)\nproject(user CXX)\n"
         "find_package(Quadriga 0.1 REQUIRED)"
     )
     user = ["-S", ".", "-B", "user", f"-DQuadriga_DIR={tmp_path}/build/package"]

@@ -46,7 +46,7 @@ inline Portions gradients_of(const Model& model) {
     if (!parameter->has_gradient()) continue;
     Held held = parameter->share().weights;
     held.elements = parameter->share().gradient;
-    std::ranges::move(parameter->split(held), std::back_inserter(all));
+    all.append_range(parameter->split(held));
   }
   return all;
 }

@@ -161,7 +161,7 @@ TEST_F(TokenizerTest, AnyBytesAreEncodedOrRefused) {
         RC_ASSERT(begin <= end && end <= bytes.size());
       }
     } catch (const UserError& error) {
-      RC_ASSERT(std::string_view(error.what()).find("not valid UTF-8") != std::string::npos);
+      RC_ASSERT(std::string_view(error.what()).contains("not valid UTF-8"));
     }
   }));
 }

@@ -23,7 +23,7 @@ void Answers::give(const std::string& option, const Setting& key,
   if (target == nullptr) return no_effect(key.name, kOnlyInTraining);
 
   const std::string before = target->value_text();
-  if (given(option) && std::ranges::count(compatible, before) == 0) {
+  if (given(option) && !std::ranges::contains(compatible, before)) {
     first_claims_.try_emplace(option, Claim{before, ""});
   }
   target->set(key);
@@ -41,7 +41,7 @@ void Answers::give(const std::string& option, const Setting& key,
 
 void Answers::no_effect(const std::string& name, std::string_view reason) {
   std::vector<std::string>& names = unused_by_reason_[reason];
-  if (std::ranges::count(names, name) == 0) names.push_back(name);
+  if (!std::ranges::contains(names, name)) names.push_back(name);
 }
 
 void Answers::refuse(const std::string& cause, std::string_view remedy) {

@@ -58,7 +58,7 @@ class Names {
     std::vector<std::string> names;
     for (const OptionSet* set : {&own_, &train_}) {
       for (const Option& option : set->options()) {
-        names.insert(names.end(), option.names().begin(), option.names().end());
+        names.append_range(option.names());
       }
     }
     for (const TrainerFlag& flag : trainer_flags()) names.push_back(flag.name);
@@ -101,7 +101,7 @@ std::vector<Setting> read_settings(std::span<const std::string> args, const Name
     written = read_run_file(args.front());
     args = args.subspan(1);
   }
-  std::ranges::move(read_flags(args, names), std::back_inserter(written));
+  written.append_range(read_flags(args, names));
   return written;
 }
 

@@ -17,8 +17,7 @@ std::vector<fs::path> groups_of(const fs::path& root, const std::string& control
   for (std::string id, controllers, path; std::getline(lines, id, ':') &&
                                           std::getline(lines, controllers, ':') &&
                                           std::getline(lines, path);) {
-    const bool is_named =
-        ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    const bool is_named = ("," + controllers + ",").contains("," + controller + ",");
     if (!controllers.empty() && !is_named) continue;
     groups.push_back(root / "sys/fs/cgroup" / controllers);
     for (const fs::path& name : fs::path(path).relative_path())

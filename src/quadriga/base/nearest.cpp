@@ -36,7 +36,7 @@ std::optional<std::string> nearest(std::string_view text,
     const size_t edits = edit_distance(text, candidate);
     Likeness likeness = kNone;
     if (edits * 2 <= text.size()) likeness = kLoose;
-    if (text.size() >= 3 && candidate.find(text) != std::string::npos) likeness = kPart;
+    if (text.size() >= 3 && candidate.contains(text)) likeness = kPart;
     if (edits <= 2 && edits * 3 <= text.size()) likeness = kSlip;
     if (std::pair(likeness, edits) < best) {
       best = {likeness, edits};

@@ -82,8 +82,8 @@ List list_items(const Setting& setting) {
   if (setting.form == Setting::Form::kList) return setting.words;
   List items;
   for (const std::string& word : setting.words) {
-    const bool spaced = setting.words.size() == 1 && word.find(',') == std::string::npos;
-    std::ranges::move(split_items(word, spaced ? ' ' : ','), std::back_inserter(items));
+    const bool spaced = setting.words.size() == 1 && !word.contains(',');
+    items.append_range(split_items(word, spaced ? ' ' : ','));
   }
   return items;
 }
@@ -158,7 +158,7 @@ std::string Option::value_text() const {
 }
 
 void Option::check_choice(const Setting& setting, const std::string& word) const {
-  if (choices_.empty() || std::ranges::count(choices_, word) > 0) return;
+  if (choices_.empty() || std::ranges::contains(choices_, word)) return;
   const std::optional<std::string> guess = nearest(word, choices_);
   Setting{setting.name, setting.where, Setting::Form::kWords, {word}}.reject(
       "one of " + join(choices_), guess ? cat("Did you mean ", *guess, "?") : "Give one of those.");
@@ -235,7 +235,7 @@ std::map<std::string, std::string> OptionSet::values_where(bool Option::* mark, 
 
 const Option* OptionSet::find(const std::string& name) const {
   const auto found = std::ranges::find_if(
-      options_, [&](const Option& option) { return std::ranges::count(option.names(), name) > 0; });
+      options_, [&](const Option& option) { return std::ranges::contains(option.names(), name); });
   return found == options_.end() ? nullptr : &*found;
 }
 

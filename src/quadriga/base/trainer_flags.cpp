@@ -140,7 +140,7 @@ bool TrainerFlag::is_idle(const Setting& setting) const {
   if (is_switch()) return setting.truth() == parse_truth(idle_values.front());
   if (setting.words.empty()) return setting.form == Setting::Form::kList;
   return std::ranges::all_of(setting.words, [&](const std::string& word) {
-    if (word.empty() || word == "{}" || std::ranges::count(idle_values, word) > 0) return true;
+    if (word.empty() || word == "{}" || std::ranges::contains(idle_values, word)) return true;
     return idle_values.empty() && parse_truth(word) == false;
   });
 }

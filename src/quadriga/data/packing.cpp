@@ -61,8 +61,8 @@ Value TokenKeys::value() const {
 
 void PackedIds::add(int64_t example_id, std::span<const int32_t> ids,
                     std::span<const int32_t> lengths) {
-  ids_.insert(ids_.end(), ids.begin(), ids.end());
-  lengths_.insert(lengths_.end(), lengths.begin(), lengths.end());
+  ids_.append_range(ids);
+  lengths_.append_range(lengths);
   if (lengths.empty() && !ids.empty()) lengths_.push_back(std::ssize(ids));
   if (keys_) keys_->add_example(example_id, std::ssize(ids));
 }

@@ -26,7 +26,7 @@ std::vector<int> visible_of(int count) {
   std::istringstream entries(list);
   for (std::string entry; std::getline(entries, entry, ',');) {
     const int64_t number = parse_integer(entry).value_or(-1);
-    if (number < 0 || number >= count || std::ranges::count(numbers, number) > 0) break;
+    if (number < 0 || number >= count || std::ranges::contains(numbers, number)) break;
     numbers.push_back(static_cast<int>(number));
   }
   return numbers;

@@ -14,7 +14,7 @@ Separator find_separator(const Input& input) {
   while (const auto line = lines.next()) {
     const std::string_view text = trim(*line);
     if (is_blank(text) || text.starts_with('#') || text.starts_with("-DOCSTART-")) continue;
-    ++(text.find('\t') == std::string_view::npos ? without_tab : with_tab);
+    ++(text.contains('\t') ? with_tab : without_tab);
   }
   return with_tab > 0 && with_tab >= without_tab ? Separator::kTabs : Separator::kSpaces;
 }

@@ -61,7 +61,7 @@ void count_cell(std::string_view cell, ColumnProfile& column) {
 
 bool is_span_tag(std::string_view cell) {
   return cell == "O" || (cell.size() > 2 && (cell[1] == '-' || cell[1] == '_') &&
-                         std::string_view("BIESLUMbi").find(cell[0]) != std::string_view::npos);
+                         std::string_view("BIESLUMbi").contains(cell[0]));
 }
 
 bool is_compound_index(std::string_view cell) {

@@ -19,7 +19,7 @@ bool is_id(const std::string& name) {
 }
 
 bool is_taken(const FieldPlaces& places, size_t column) {
-  return std::ranges::count(places, column) > 0;
+  return std::ranges::contains(places, column);
 }
 
 [[noreturn]] void refuse(const Columns& columns, const std::string& cause,

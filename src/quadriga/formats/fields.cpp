@@ -13,7 +13,7 @@ std::vector<size_t> best_ranked(const std::vector<std::string>& names, const Ran
   std::vector<size_t> found;
   for (const auto& rank : ranking) {
     for (size_t i = 0; i < names.size(); ++i) {
-      if (std::ranges::count(rank, lower_case(trim(names[i]))) > 0) found.push_back(i);
+      if (std::ranges::contains(rank, lower_case(trim(names[i])))) found.push_back(i);
     }
     if (!found.empty()) break;
   }
@@ -51,7 +51,7 @@ std::vector<size_t> usual_tag_fields(const std::vector<std::string>& names) {
 
 bool has_extension(const std::filesystem::path& path,
                    std::initializer_list<std::string_view> extensions) {
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+  return std::ranges::contains(extensions, lower_case(path.extension().string()));
 }
 
 bool has_json_extension(const std::filesystem::path& path) {

@@ -118,7 +118,7 @@ bool starts_like_json(const Input& input) {
     const auto line = lines.next();
     if (!line) break;
     for (size_t i = 0; i < line->size() && start.size() < 3; ++i) {
-      if (kSpace.find((*line)[i]) == std::string_view::npos) start += (*line)[i];
+      if (!kSpace.contains((*line)[i])) start += (*line)[i];
     }
   }
   return start.starts_with(R"({")") || start == R"([{")" || start == R"([[")" || start == "{}{";

@@ -114,7 +114,7 @@ class JsonRows final : public RowSource {
   void place_latecomers(const Json& record) {
     for (size_t i = 0; i < fields_.size(); ++i) {
       for (const std::string& key : fields_[i].usual) {
-        if (places_[i] || !record.contains(key) || std::ranges::count(chosen, key) > 0) continue;
+        if (places_[i] || !record.contains(key) || std::ranges::contains(chosen, key)) continue;
         places_[i] = paths_.size();
         paths_.push_back({key});
         columns_.names.push_back(key);

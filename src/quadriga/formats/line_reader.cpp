@@ -17,7 +17,7 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 bool is_text(std::string_view line) {
   UErrorCode status = U_ZERO_ERROR;
   u_strFromUTF8(nullptr, 0, nullptr, line.data(), static_cast<int32_t>(line.size()), &status);
-  return status != U_INVALID_CHAR_FOUND && line.find('\0') == std::string_view::npos;
+  return status != U_INVALID_CHAR_FOUND && !line.contains('\0');
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ bool ends_lines_with_cr(const Input& input) {
   const Input::Blocks blocks = input.preview().open();
   bool has_cr = false;
   for (std::string block = blocks(); !block.empty(); block = blocks()) {
-    if (block.find('\n') != std::string::npos) return false;
+    if (block.contains('\n')) return false;
     has_cr |= block.find('\r') < block.size() - 1;
   }
   return has_cr;

@@ -57,7 +57,7 @@ void refuse_no_rows(const std::filesystem::path& path) {
 
 std::string row_format_of(const Input& input, const std::string& file_format) {
   static const std::vector<std::string> formats = {"auto", "jsonl", "csv", "tsv", "text"};
-  if (std::ranges::count(formats, file_format) == 0) {
+  if (!std::ranges::contains(formats, file_format)) {
     throw UserError(cat("--file_format ", quote(file_format), " is not one that this task reads"),
                     cat("Use one of ", join(formats), "."));
   }

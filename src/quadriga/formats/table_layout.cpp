@@ -101,7 +101,7 @@ bool is_sentence(const std::string& cell) {
   constexpr size_t kLongestName = 60;  // bytes
   const auto spaces = std::ranges::count(cell, ' ');
   return cell.size() > kLongestName || spaces >= 4 ||
-         (spaces > 0 && std::string_view(".?!").find(cell.back()) != std::string_view::npos);
+         (spaces > 0 && std::string_view(".?!").contains(cell.back()));
 }
 
 // A name is no number or sentence, and is not among its column's values.

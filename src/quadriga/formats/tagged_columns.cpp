@@ -72,7 +72,7 @@ class ColumnParser final : public SentenceParser {
     if (std::ranges::equal(row.cells, survey_.header)) return "header row";
     if (row.starts_with_hash() && is_comment(row)) return "comment";
     if (indexed_ && is_compound_index(row.cell(0))) {
-      return row.cell(0).find('-') == std::string_view::npos ? "empty node" : "multiword token";
+      return row.cell(0).contains('-') ? "multiword token" : "empty node";
     }
     // Some tokenizers write a row for a space. Without a word, it can be dropped only if it is O.
     if (row.cell(choice_.words).empty() && choice_.tags && row.cell(*choice_.tags) == "O") {
@@ -89,7 +89,7 @@ class ColumnParser final : public SentenceParser {
     }
     const std::string_view first = row.cell(0);
     if (first.starts_with("# ")) return true;
-    const bool spaced = first.find(' ') != std::string_view::npos;
+    const bool spaced = first.contains(' ');
     // In a file of wider rows, a lone #tea inside a sentence is a word that has lost its tag.
     if (row.cells.size() == 1) return survey_.width > 1 && (!in_sentence_ || spaced);
     const bool tabs = survey_.separator == Separator::kTabs;
@@ -133,8 +133,8 @@ class ColumnParser final : public SentenceParser {
                            const char* remedy) const {
     const bool alone =
         row.cells.size() != survey_.width && survey_.rows_of_width + 1 >= survey_.rows;
-    const bool lacks_tabs = survey_.separator == Separator::kTabs && row.cells.size() == 1 &&
-                            row.text.find(' ') != std::string_view::npos;
+    const bool lacks_tabs =
+        survey_.separator == Separator::kTabs && row.cells.size() == 1 && row.text.contains(' ');
     throw UserError(cat(locate(survey_.path, row.line), ": expected ", expected, ", found ",
                         counted(std::ssize(row.cells), "column"), " (", quote(row.text), ")"),
                     cat(alone ? "Every other row has " : "Most rows have ", survey_.width,
@@ -174,7 +174,7 @@ class ColumnParser final : public SentenceParser {
 std::unique_ptr<SentenceParser> parse_tagged_columns(const Input& input, ColumnSurvey survey,
                                                      const TaggedFormat& format) {
   if (survey.rows == 0) refuse_empty(survey.path);
-  const auto has_cr = [](const std::string& cell) { return cell.find('\r') != std::string::npos; };
+  const auto has_cr = [](const std::string& cell) { return cell.contains('\r'); };
   if (std::ranges::any_of(survey.first_row, has_cr)) {
     throw UserError(cat(locate(survey.path, survey.first_line),
                         ": expected LF or CRLF at the end of each row, found CR alone"),

@@ -30,7 +30,7 @@ Signs signs_of(const Input& preview, const Dialect& literal) {
       unpaired |= std::ranges::count(cell, '"') % 2 == 1;
       if (!is_enclosed(cell)) continue;
       ++signs.enclosed;
-      if (cell.find(',') != std::string::npos) ++signs.enclosed_with_comma;
+      if (cell.contains(',')) ++signs.enclosed_with_comma;
       signs.certain |= width == 0 || has_escaped_quotes(cell);
     }
     signs.certain |= unpaired && row->cells.size() != width;

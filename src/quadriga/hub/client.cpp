@@ -142,7 +142,7 @@ HubFile HubClient::describe(const HttpResponse& response, const std::string& rev
   if (!is_commit(file.commit) || (is_commit(revision) && file.commit != revision)) {
     throw bad_answer(name, cat("the commit ", quote(file.commit), " for revision ", revision));
   }
-  if (!is_inner_path(file.etag) || file.etag.find('/') != std::string::npos) {
+  if (!is_inner_path(file.etag) || file.etag.contains('/')) {
     throw bad_answer(name, cat("the ETag ", quote(file.etag)));
   }
   return file;

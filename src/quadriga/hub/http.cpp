@@ -144,7 +144,7 @@ std::string url_escape(std::string_view text, std::string_view keep) {
   std::string escaped;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    if ((byte < 128 && std::isalnum(byte) != 0) || kept.find(c) != std::string::npos) {
+    if ((byte < 128 && std::isalnum(byte) != 0) || kept.contains(c)) {
       escaped += c;
     } else {
       escaped += {'%', kDigits[byte / 16], kDigits[byte % 16]};

@@ -140,7 +140,7 @@ class Machine {
     const std::vector<Object*> added = take(count);
     Object& target = *top();
     target.as(kind);
-    target.items.insert(target.items.end(), added.begin(), added.end());
+    target.items.append_range(added);
   }
 
   void remember(uint64_t key) { memo_[key] = top(); }
@@ -185,7 +185,7 @@ class Machine {
       for (const Object* pair : arguments->at(0).as(kSequence).items) {
         spend(1);
         if (pair->as(kSequence).items.size() != 2) fail("a key without a value");
-        dict.items.insert(dict.items.end(), pair->items.begin(), pair->items.end());
+        dict.items.append_range(pair->items);
       }
     }
     push(std::move(dict));

@@ -20,8 +20,7 @@ bool is_name_part(std::string_view part) {
     return (c < 128 && std::isalnum(c) != 0) || c == '_';
   };
   return !part.empty() && part.size() <= kLongest && is_word(part.front()) &&
-         is_word(part.back()) && part.find("--") == std::string_view::npos &&
-         part.find("..") == std::string_view::npos &&
+         is_word(part.back()) && !part.contains("--") && !part.contains("..") &&
          std::ranges::all_of(part, [&](char c) { return is_word(c) || c == '-' || c == '.'; });
 }
 

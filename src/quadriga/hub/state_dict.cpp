@@ -125,7 +125,7 @@ void place(StoredTensor& tensor, int64_t first, const StorageRange& storage) {
   }
   const int64_t size = size_of(tensor.type);
   const int64_t room = storage.bytes / size;
-  const bool empty = std::ranges::count(tensor.shape, 0) > 0;
+  const bool empty = std::ranges::contains(tensor.shape, 0);
   if (elements > std::max(room, kMostRepeatedElements) || (!empty && reach > room - first)) {
     throw Damage(cat(shape_text(tensor.shape), " from element ", first,
                      " does not fit its storage of ", counted(room, "element")));

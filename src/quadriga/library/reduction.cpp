@@ -191,7 +191,7 @@ std::vector<Example> unequal_examples(const Subject& subject, std::vector<Exampl
   for (size_t i = 0; i <= 2 * size; ++i)
     places.push_back((i < size ? i : first_longer + i - size) % sample.size());
   const size_t rare = with_rarest_label(subject, sample);
-  if (std::ranges::count(places, rare) == 0) places.back() = rare;
+  if (!std::ranges::contains(places, rare)) places.back() = rare;
   return examples_of(places, sample);
 }
 

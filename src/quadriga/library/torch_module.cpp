@@ -12,7 +12,7 @@ class TorchModule final : public Module {
   NamedTensors tensors() const override {
     NamedTensors all;
     for (const auto& item : recipe_.module->named_parameters()) {
-      const bool decays = item->dim() > 1 && item.key().find("bias") == std::string::npos;
+      const bool decays = item->dim() > 1 && !item.key().contains("bias");
       all.push_back({item.key(), item.value(), NamedTensor::Kind::kParameter, decays});
     }
     for (const auto& item : recipe_.module->named_buffers()) {
@@ -36,7 +36,7 @@ class TorchModule final : public Module {
     recipe_.module->train(mode == Mode::kTrain || mode == Mode::kProbe);
     if (mode == Mode::kProbe) {
       for (const auto& part : recipe_.module->modules(/*include_self=*/false)) {
-        if (part->name().find("Dropout") != std::string::npos) part->eval();
+        if (part->name().contains("Dropout")) part->eval();
       }
     }
     return recipe_.loss(*recipe_.module, batch);

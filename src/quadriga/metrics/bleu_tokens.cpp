@@ -106,7 +106,7 @@ Text space_characters(Text text) {
 TokenSpacer token_spacer_for(std::string_view language) {
   const std::string code = lower_case(language.substr(0, language.find_first_of("_-")));
   const auto is_among = [&](std::initializer_list<std::string_view> codes) {
-    return std::ranges::count(codes, code) > 0;
+    return std::ranges::contains(codes, code);
   };
   if (is_among({"zh", "zho", "chi", "cmn", "yue", "chinese"})) return space_chinese;
   if (is_among({"ja", "jpn", "japanese", "ko", "kor", "korean"})) return space_characters;

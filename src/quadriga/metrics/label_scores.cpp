@@ -109,8 +109,8 @@ void RegressionScores::add(double predicted, double gold) {
 }
 
 void RegressionScores::merge(const RegressionScores& other) {
-  predicted_.insert(predicted_.end(), other.predicted_.begin(), other.predicted_.end());
-  gold_.insert(gold_.end(), other.gold_.begin(), other.gold_.end());
+  predicted_.append_range(other.predicted_);
+  gold_.append_range(other.gold_);
 }
 
 std::map<std::string, double> RegressionScores::scores() const {

@@ -47,7 +47,7 @@ Cost Model::cost(const PieceShape& shape) const {
 std::vector<TensorName> Model::tensors() const {
   std::vector<TensorName> all;
   for (const Parameter* parameter : parameters()) {
-    all.insert(all.end(), parameter->parts().begin(), parameter->parts().end());
+    all.append_range(parameter->parts());
   }
   return all;
 }

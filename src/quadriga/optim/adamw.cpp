@@ -83,7 +83,7 @@ Portions AdamW::statistics() const {
     const auto add = [&](const std::string& prefix, const at::Tensor& moment) {
       Held held = trained()[i]->share().weights;
       held.elements = moment;
-      std::ranges::move(trained()[i]->split(held, prefix), std::back_inserter(all));
+      all.append_range(trained()[i]->split(held, prefix));
     };
     add("exp_avg/", moments_[i].mean);
     add("exp_avg_sq/", moments_[i].square);

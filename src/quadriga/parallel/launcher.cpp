@@ -37,7 +37,7 @@ Children::Variables variables_for(const Machines& machines, int local_rank, int 
 }
 
 bool is_a_stop(int status) {
-  return std::ranges::count(kStopSignals, status, status_for_signal) > 0;
+  return std::ranges::contains(kStopSignals, status, status_for_signal);
 }
 
 // Until the workers have all ended, or one has failed, here or elsewhere.

@@ -13,7 +13,7 @@ namespace {
 using Role = Parameter::Role;
 
 bool contains(const std::vector<Unit*>& units, const Unit& unit) {
-  return std::ranges::find(units, &unit) != units.end();
+  return std::ranges::contains(units, &unit);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Portions Units::weights(Executor::Which which) {
     if (which == Executor::Which::kStored && parameter->role() == Role::kBase) continue;
     Unit& unit = *unit_of_.at(parameter);
     unit.await_weights();
-    std::ranges::move(parameter->split(unit.weights_of(*parameter)), std::back_inserter(all));
+    all.append_range(parameter->split(unit.weights_of(*parameter)));
   }
   return all;
 }
@@ -122,8 +122,7 @@ void Units::finish_sums() {
 bool Units::end_step(bool failed) {
   drop_weights();
   std::vector<double> votes;
-  for (const Unit* unit : trained_)
-    votes.insert(votes.end(), unit->used().begin(), unit->used().end());
+  for (const Unit* unit : trained_) votes.append_range(unit->used());
   votes.push_back(failed ? 1 : 0);
   const at::Tensor totals = at::tensor(votes);
   workers_.start_sum(totals)();
@@ -151,7 +150,7 @@ void Units::update(const Executor::Update& update, bool needs_whole) {
   std::vector<Parameter*> parameters;
   for (Unit* unit : trained_) {
     if (needs_whole) unit->update_whole([&] { update(unit->parameters()); });
-    parameters.insert(parameters.end(), unit->parameters().begin(), unit->parameters().end());
+    parameters.append_range(unit->parameters());
   }
   if (needs_whole) return;
   update(parameters);

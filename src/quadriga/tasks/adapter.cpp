@@ -90,7 +90,7 @@ Adapter::Adapter(Json config, bool is_new) : config_(std::move(config)), is_new_
 bool Adapter::is_in_head(const std::string& name) const {
   return std::ranges::any_of(config_.at("modules_to_save"), [&](const Json& module) {
     return module.is_string() &&
-           cat(".", name, ".").find(cat(".", module.get<std::string>(), ".")) != std::string::npos;
+           cat(".", name, ".").contains(cat(".", module.get<std::string>(), "."));
   });
 }
 
@@ -127,7 +127,7 @@ std::map<std::string, Initial> Adapter::attach(const Model& model, const Weights
   Json& saved = config_["modules_to_save"];
   if (!saved.is_array()) saved = Json::array();
   for (const std::string& module : head_modules) {
-    if (std::ranges::find(saved, Json(module)) == saved.end()) saved.push_back(module);
+    if (!std::ranges::contains(saved, Json(module))) saved.push_back(module);
   }
   for (Parameter* parameter : model.parameters()) {
     const std::string& name = parameter->parts().front().name;
@@ -139,15 +139,15 @@ std::map<std::string, Initial> Adapter::attach(const Model& model, const Weights
 
   const Names chosen = is_new_ ? choose_modules(model) : Names();
   const Json& targets = config_["target_modules"];
-  if (is_new_ && (skips_encoder_ || std::ranges::count(targets, Json(kAllLinear)) > 0)) {
+  if (is_new_ && (skips_encoder_ || std::ranges::contains(targets, Json(kAllLinear)))) {
     config_["target_modules"] = chosen;
   }
   std::map<std::string, Initial> fresh;
   for (const auto& block : model.blocks) {
     for (Linear* linear : block->linears()) {
       for (const auto& [name, outputs] : linear->modules()) {
-        const bool adapted = is_new_ ? std::ranges::count(chosen, name) > 0
-                                     : weights.shape(name + kDown).has_value();
+        const bool adapted =
+            is_new_ ? std::ranges::contains(chosen, name) : weights.shape(name + kDown).has_value();
         if (!adapted) continue;
         linear->adapt(name, low_rank_);
         if (!is_new_) continue;

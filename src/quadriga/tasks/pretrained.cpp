@@ -168,7 +168,7 @@ void Pretrained::save(const LazyTensors& weights, const fs::path& folder, bool i
 
 std::vector<std::string> Pretrained::saved_files() const {
   std::vector<std::string> names = Tokenizer::file_names();
-  std::ranges::move(weights_.saved_files(), std::back_inserter(names));
+  names.append_range(weights_.saved_files());
   names.insert(names.end(), {"config.json", kAdaptedConfigFile});
   for (const auto& [name, content] : added_files_) names.push_back(name);
   return names;

@@ -16,10 +16,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 bool contains(const Names& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
+  return std::ranges::contains(names, name);
 }
-
-void append(Names& all, const Names& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 // Gives the names of the options that `owner` added.
 template <class Owner>
@@ -45,7 +43,7 @@ TaskRegistry::TaskRegistry() {
 
 Names TaskRegistry::names() const {
   Names all;
-  for (const Entry& entry : entries_) append(all, entry.builder->names());
+  for (const Entry& entry : entries_) all.append_range(entry.builder->names());
   return all;
 }
 
@@ -61,7 +59,7 @@ void TaskRegistry::declare(OptionSet& options) {
   }
   const Names generation = declare_group(options, "Generation", generation_);
   for (Entry& entry : entries_) {
-    if (entry.builder->generates()) append(entry.own_options, generation);
+    if (entry.builder->generates()) entry.own_options.append_range(generation);
   }
 }
 
@@ -84,7 +82,7 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) cons
   Names tokenizer_files = Tokenizer::file_names();
   tokenizer_files.push_back(kToolTemplateFile);
   Names files = own_tokenizer ? tokenizer_files : Names();
-  for (const Entry& entry : entries_) append(files, entry.builder->extra_files());
+  for (const Entry& entry : entries_) files.append_range(entry.builder->extra_files());
   folders.model = fetch_model(model, hub, files, weights);
   if (own_tokenizer) folders.tokenizer = folders.model;
   if (!options.tokenizer_name.empty()) {
@@ -96,7 +94,7 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) cons
 
 std::string TaskRegistry::foreign_option(const Entry& entry, const OptionSet& options) const {
   Names suspects = entry.builder->options_not_taken();
-  for (const Entry& other : entries_) append(suspects, other.own_options);
+  for (const Entry& other : entries_) suspects.append_range(other.own_options);
   for (const std::string& name : suspects) {
     if (options.find(name) != nullptr && options.given(name) &&
         !contains(entry.own_options, name)) {
@@ -113,7 +111,7 @@ const TaskRegistry::Entry& TaskRegistry::infer(const TaskInputs& inputs, const M
   Names possible;
   for (const Entry& entry : entries_) {
     if (!entry.builder->takes(architecture)) continue;
-    append(possible, entry.builder->names());
+    possible.append_range(entry.builder->names());
     if (foreign_option(entry, options).empty()) left.push_back(&entry);
   }
   if (left.size() == 1) return *left.front();

@@ -22,7 +22,7 @@ std::vector<Slot> layout(const Spec& spec) {
   PostProcessor processor =
       make_post_processor(spec, [](std::string_view) { return 0; }, INT32_MAX);
   std::vector<Slot> slots = std::move(processor.single);
-  slots.insert(slots.end(), processor.pair.begin(), processor.pair.end());
+  slots.append_range(processor.pair);
   for (Slot& slot : slots) std::ranges::fill(slot.ids, 0);
   return slots;
 }

@@ -46,7 +46,7 @@ Languages::Languages(const LanguageSettings& settings, const FindToken& find)
   // AutoTokenizer takes any token as a default.
   candidates.insert(candidates.end(), {source_, target_});
   for (const std::string& code : candidates) {
-    const bool possible = !settings.shape.empty() || std::ranges::count(settings.codes, code) > 0;
+    const bool possible = !settings.shape.empty() || std::ranges::contains(settings.codes, code);
     const std::optional<int32_t> id = possible ? find(settings.token(code)) : std::nullopt;
     if (id && ids_.emplace(code, *id).second) codes_.push_back(code);
   }

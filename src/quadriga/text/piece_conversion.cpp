@@ -72,7 +72,7 @@ void fill_class(Pieces pieces, TokenizerClass& known) {
 void rename_pieces(const TokenizerConfig& config, Pieces& pieces) {
   for (const AddedToken& token : config.added_tokens(std::nullopt, true, {})) {
     if (token.stated_id && *token.stated_id < std::ssize(pieces) &&
-        std::ranges::count(pieces, token.content, &Piece::text) == 0) {
+        !std::ranges::contains(pieces, token.content, &Piece::text)) {
       pieces[*token.stated_id].text = token.content;
     }
   }

@@ -39,7 +39,7 @@ class PieceModel final : public SubwordModel {
 
   void split(std::string_view word, std::vector<Subword>& out) const override {
     uint32_t start = 0;
-    if (marian_ && word.starts_with(">>") && word.find("<<") != std::string_view::npos) {
+    if (marian_ && word.starts_with(">>") && word.contains("<<")) {
       start = static_cast<uint32_t>(word.find("<<") + 2);
       out.push_back({find(word.substr(0, start)).value_or(unknown_), {0, start}});
     }

@@ -74,7 +74,7 @@ class CharacterMap {
 
   void operator()(AlignedText& text) const {
     const auto is_kept = [&](const char& byte) { return is_ascii(byte) && !find({&byte, 1}); };
-    if (std::ranges::all_of(text.bytes, is_kept) && text.bytes.find('\r') == std::string::npos) {
+    if (std::ranges::all_of(text.bytes, is_kept) && !text.bytes.contains('\r')) {
       return;
     }
     thread_local std::vector<Edit> edits;

@@ -111,7 +111,7 @@ Json configured_templates(const TokenizerConfig& config, const TokenRoles& roles
   };
   const std::vector<std::string> single = framed("$A");
   std::vector<std::string> pair = single;
-  std::ranges::move(framed("$B"), std::back_inserter(pair));
+  pair.append_range(framed("$B"));
   return templates(single, pair, single.size());
 }
 

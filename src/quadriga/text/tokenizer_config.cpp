@@ -21,7 +21,7 @@ Spec read_optional(const std::filesystem::path& path) {
 
 // A model may have roles of its own, such as "image_token".
 bool names_own_role(std::string_view key, const Spec& value) {
-  return key.ends_with("_token") && value.is_text() && std::ranges::count(kRoles, key) == 0;
+  return key.ends_with("_token") && value.is_text() && !std::ranges::contains(kRoles, key);
 }
 
 // A bare string, or an object with the content and its flags.
@@ -83,8 +83,8 @@ std::string TokenizerConfig::class_name() const {
   if (name == "BartTokenizer") return "RobertaTokenizer";
   // Checkpoints with a byte-level vocabulary often claim this class, which could not run it.
   const fs::path file = folder_ / "tokenizer.json";
-  const bool mislabelled = name == "LlamaTokenizer" && fs::exists(file) &&
-                           read_file(file).find(R"("ByteLevel")") != std::string::npos;
+  const bool mislabelled =
+      name == "LlamaTokenizer" && fs::exists(file) && read_file(file).contains(R"("ByteLevel")");
   return mislabelled || name == "PreTrainedTokenizer" ? "TokenizersBackend" : name;
 }
 
@@ -131,7 +131,7 @@ std::vector<AddedToken> TokenizerConfig::extra_tokens(const ClassTokens& of_clas
     return tokens;
   }
   if (of_class.pieces) {
-    tokens.insert(tokens.end(), of_class.pieces->begin(), of_class.pieces->end());
+    tokens.append_range(*of_class.pieces);
   } else {
     add(source_of(kOlder).find(kOlder));
   }
@@ -154,7 +154,7 @@ std::vector<AddedToken> TokenizerConfig::special_tokens(const ClassTokens& of_cl
   for (const auto& [key, value] : settings_.members()) {
     if (names_own_role(key, value)) tokens.push_back(read_token(value, true));
   }
-  std::ranges::move(extra_tokens(of_class), std::back_inserter(tokens));
+  tokens.append_range(extra_tokens(of_class));
   return tokens;
 }
 
@@ -163,7 +163,7 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::optional<Spec>&
                                                       const ClassTokens& of_class) const {
   const std::vector<AddedToken> specials = special_tokens(of_class);
   const auto is_named = [&](std::string_view content) {
-    return std::ranges::count(specials, content, &AddedToken::content) > 0;
+    return std::ranges::contains(specials, content, &AddedToken::content);
   };
   std::vector<AddedToken> from_file;
   if (in_file) {

@@ -16,8 +16,7 @@ std::vector<std::string> names_of(Metrics metrics) {
   metrics.erase("samples");
   std::vector<std::string> names{"loss"};
   for (const auto& entry : metrics) names.push_back(entry.first);
-  std::ranges::stable_sort(
-      names, {}, [](const std::string& one) { return one.find('_') != std::string::npos; });
+  std::ranges::stable_sort(names, {}, [](const std::string& one) { return one.contains('_'); });
   return names;
 }
 

@@ -25,7 +25,7 @@ void share_tensors(const fs::path& checkpoint, const std::vector<std::string>& f
   TensorFiles files;
   if (workers.is_first()) {
     for (const auto& [name, checksum] : Manifest::read(checkpoint).files) {
-      if (name.ends_with(".safetensors") && std::ranges::count(file_names, name) > 0)
+      if (name.ends_with(".safetensors") && std::ranges::contains(file_names, name))
         files.add_file(checkpoint / name);
     }
   }

@@ -20,7 +20,7 @@ Inference infer(const Engine& engine, std::span<const Example> examples) {
   }
   Inference both = infer(engine, examples.first(examples.size() / 2));
   const Inference rest = infer(engine, examples.subspan(examples.size() / 2));
-  both.outputs.insert(both.outputs.end(), rest.outputs.begin(), rest.outputs.end());
+  both.outputs.append_range(rest.outputs);
   for (const auto& [term, sum] : rest.loss) {
     const auto [entry, is_new] = both.loss.emplace(term, sum);
     if (!is_new) entry->second = entry->second.as<at::Tensor>().add(sum.as<at::Tensor>());

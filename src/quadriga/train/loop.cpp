@@ -56,7 +56,7 @@ Loop::Loop(const Engine& engine, TrainerOptions options, int64_t global_batch_si
 
 Portions Loop::stored_weights() const {
   Portions all = engine_.executor.weights(Executor::Which::kStored);
-  std::ranges::move(engine_.task.other_tensors(), std::back_inserter(all));
+  all.append_range(engine_.task.other_tensors());
   return all;
 }
 
@@ -303,7 +303,7 @@ const Evaluation& Loop::evaluate_now() {
 void Loop::save(RunFolder& folder) {
   Portions all = stored_weights();
   const int64_t weights = std::ssize(all);
-  std::ranges::move(optimiser_->state(), std::back_inserter(all));
+  all.append_range(optimiser_->state());
   lend_to_first(all, engine_.workers, [&](const LazyTensors& tensors) {
     folder.save_checkpoint(
         state_.global_step, state_.best_global_step, [&](const fs::path& staging) {

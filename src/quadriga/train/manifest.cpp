@@ -34,7 +34,7 @@ Manifest Manifest::read(const fs::path& folder) {
   }
   if (manifest.run.global_batch_size < 1) throw damaged("its batch size is not positive");
   for (const auto& [name, checksum] : manifest.files) {
-    if (name.empty() || name.starts_with('.') || name.find('/') != std::string::npos) {
+    if (name.empty() || name.starts_with('.') || name.contains('/')) {
       throw damaged(cat(quote(name), " is not the name of a file in its folder"));
     }
   }

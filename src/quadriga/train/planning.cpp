@@ -54,7 +54,7 @@ AgreedPlan agree_on_plan(const Job& job, const LoopOptions& options, const Team&
         seats,
         cat(on_machines(team.machines), team.nccl ? " over NCCL" : " over Gloo")};
     const Plan plan = plan_or_refuse(situation);
-    std::ranges::move(describe(situation, plan, kDevicesInLog), std::back_inserter(description));
+    description.append_range(describe(situation, plan, kDevicesInLog));
     return plan.encode();
   });
   return {Plan::decode(chosen.as<std::string>()), description};

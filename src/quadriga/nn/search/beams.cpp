@@ -38,7 +38,7 @@ void Beams::extend(const SearchSettings& settings, std::vector<Candidate> candid
   std::vector<Beam> next;
   for (int64_t rank = 0; rank < std::ssize(candidates); ++rank) {
     const Candidate& candidate = candidates[rank];
-    const bool ends = std::ranges::count(settings.end_tokens, candidate.token) > 0;
+    const bool ends = std::ranges::contains(settings.end_tokens, candidate.token);
     if (ends || at_limit) {
       // Those further down the list are there only to take the places of beams that end.
       if (rank >= settings.num_beams) continue;

@@ -18,9 +18,7 @@ void ban_repeats(Ids text, size_t size, Ids ids, std::vector<int32_t>& banned) {
   }
 }
 
-void ban(Ids tokens, std::vector<int32_t>& banned) {
-  banned.insert(banned.end(), tokens.begin(), tokens.end());
-}
+void ban(Ids tokens, std::vector<int32_t>& banned) { banned.append_range(tokens); }
 
 // The bans that give way to a forced token.
 void ban_unless_forced(const SearchSettings& settings, const Prompt& prompt, Ids ids,
@@ -31,7 +29,7 @@ void ban_unless_forced(const SearchSettings& settings, const Prompt& prompt, Ids
   ban_repeats(source, settings.encoder_no_repeat_ngram_size, ids, banned);
 
   for (const std::vector<int32_t>& word : settings.bad_words) {
-    const bool is_end = word.size() == 1 && std::ranges::count(settings.end_tokens, word[0]) > 0;
+    const bool is_end = word.size() == 1 && std::ranges::contains(settings.end_tokens, word[0]);
     if (!is_end) ban_repeats(word, word.size(), ids, banned);
   }
   const int64_t shortest = settings.min_new_tokens

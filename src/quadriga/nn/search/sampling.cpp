@@ -83,7 +83,7 @@ std::vector<Candidate> Sampler::draw(int64_t row, uint32_t key) {
     double ahead = random::uniform(key, 2 * turn) * left;
     int64_t chosen = -1;
     for (int64_t rank = 0; rank < pool.size && (chosen < 0 || ahead > 0); ++rank) {
-      if (std::ranges::count(ranks, rank) > 0) continue;
+      if (std::ranges::contains(ranks, rank)) continue;
       const double weight = weight_of(row, rank);
       if (weight == 0) break;
       ahead -= weight;

@@ -41,7 +41,7 @@ std::string name_in(const Json& value, const std::string& place) {
 // Of a cell such as ["a", "b"] or Python's ['a', 'b'].
 Json list_in(std::string text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return {};
-  if (text.find('"') == std::string::npos) std::ranges::replace(text, '\'', '"');
+  if (!text.contains('"')) std::ranges::replace(text, '\'', '"');
   const auto is_flat = [](int depth, Json::parse_event_t, Json&) { return depth < 3; };
   return Json::parse(text, is_flat, false);
 }

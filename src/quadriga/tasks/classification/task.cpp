@@ -92,7 +92,7 @@ Value ClassificationTask::collate(std::span<const Example> examples,
     const Item& item = item_of(example);
     rows.push_back(texts.size() + (model_.decoder ? std::ssize(item.ids) - 1 : 0));
     texts.add(example.id, item.ids);
-    types.insert(types.end(), item.type_ids.begin(), item.type_ids.end());
+    types.append_range(item.type_ids);
     if (!has_both) continue;
     std::vector<int32_t> ids{model_.starts_with_last ? item.ids.back() : decoder_start_};
     ids.insert(ids.end(), item.ids.begin(), item.ids.end() - 1);

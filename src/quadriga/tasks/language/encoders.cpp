@@ -7,10 +7,6 @@
 namespace quadriga::language {
 namespace {
 
-void append(std::vector<int32_t>& all, std::span<const int32_t> more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
-
 class Blocks {
  public:
   Blocks(DocumentEncoder encoder, ExampleSource::Cursor documents)
@@ -48,8 +44,8 @@ class Blocks {
 
   static void close(std::vector<int32_t>& run, Text& block) {
     if (run.size() > 1) {
-      append(block.inputs, std::span(run).first(run.size() - 1));
-      append(block.targets, std::span(run).subspan(1));
+      block.inputs.append_range(std::span(run).first(run.size() - 1));
+      block.targets.append_range(std::span(run).subspan(1));
       block.lengths.push_back(static_cast<int32_t>(run.size() - 1));
     }
     run.clear();
@@ -70,13 +66,13 @@ std::vector<int32_t> PairEncoder::framed(const std::string& text, Side side,
   const Tokenizer::Frame& frame = is_source ? frames.source : frames.target;
   const int64_t longest = is_source ? longest_source : longest_target;
   std::vector<int32_t> ids = frame.before;
-  append(ids, maker.pretrained->tokenizer().encode(text, {false, side}).ids);
+  ids.append_range(maker.pretrained->tokenizer().encode(text, {false, side}).ids);
   if (const size_t room = longest - frame.after.size(); ids.size() > room) {
     ids.resize(room);
     encoded.notes.push_back(cat("cut to the --max_", is_source ? "source" : "target", "_length of ",
                                 counted(longest, "token")));
   }
-  append(ids, frame.after);
+  ids.append_range(frame.after);
   return ids;
 }
 
@@ -89,7 +85,7 @@ Encoded PairEncoder::operator()(const Row& row, const std::string& place) const 
     if (target.empty()) encoded.notes.emplace_back("with an empty target");
     text.targets = framed(target, Side::kTarget, encoded);
     text.inputs = {frames.start};
-    append(text.inputs, std::span(text.targets).first(text.targets.size() - 1));
+    text.inputs.append_range(std::span(text.targets).first(text.targets.size() - 1));
     if (generates) text.reference = target;
   }
   if (generates) text.prompt = maker.prompt({frames.start}, text.source);
@@ -129,7 +125,7 @@ Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) 
     const auto past = std::ranges::find_if(
         both.offsets, [&](const ByteRange& range) { return range.end > prompt.size(); });
     const int64_t first = std::max<int64_t>(std::ssize(ids) + (past - both.offsets.begin()), 1);
-    append(ids, both.ids);
+    ids.append_range(both.ids);
     if (ids.empty() || ids.back() != causal.end || std::ssize(ids) <= first)
       ids.push_back(causal.end);
     if (std::ssize(ids) > causal.block_size) {
@@ -149,7 +145,7 @@ Encoded CompletionEncoder::operator()(const Row& row, const std::string& place) 
     // In training, that space became part of the completion's first token.
     text.prompt_lost_space = prompt.size() > 1 && prompt.ends_with(' ');
     const std::string_view start(prompt.data(), prompt.size() - (text.prompt_lost_space ? 1 : 0));
-    append(ids, model.tokenizer().encode(start, {false}).ids);
+    ids.append_range(model.tokenizer().encode(start, {false}).ids);
     text.prompt = causal.prompt(std::move(ids), place);
     tokens = std::max(tokens, std::ssize(text.prompt->ids));
   }
@@ -163,7 +159,7 @@ Encoded DocumentEncoder::operator()(const Row& row, const std::string& place) co
   Text text{.origin = place};
   if (!is_line || row.line == 1) text.inputs = causal.before;
   const Tokenizer& tokenizer = causal.maker.pretrained->tokenizer();
-  append(text.inputs, tokenizer.encode(is_line ? words + "\n" : words, {false}).ids);
+  text.inputs.append_range(tokenizer.encode(is_line ? words + "\n" : words, {false}).ids);
   if (!is_line && (text.inputs.empty() || text.inputs.back() != causal.end)) {
     text.inputs.push_back(causal.end);
   }

@@ -78,7 +78,7 @@ int32_t Setup::end_token() const {
 void Setup::stop_at(int32_t id) {
   Json& ends = stored_["eos_token_id"];
   if (ends.is_null()) ends = end_token();
-  if (std::ranges::count(ends, Json(id)) > 0) return;
+  if (std::ranges::contains(ends, Json(id))) return;
   if (!ends.is_array()) ends = Json::array({ends});
   ends.push_back(id);
 }

@@ -29,7 +29,7 @@ Value LanguageTask::collate(std::span<const Example> examples,
       rows.push_back(text.predictors.empty() ? inputs.size() - count + i
                                              : first + text.predictors[i]);
     }
-    targets.insert(targets.end(), text.targets.begin(), text.targets.end());
+    targets.append_range(text.targets);
   }
   Value decoder = inputs.state();
   decoder["targets"] = at::tensor(targets);

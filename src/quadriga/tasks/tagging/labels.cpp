@@ -62,7 +62,7 @@ std::vector<std::string> labels_in(const std::string& file, const std::vector<Se
                                    const std::vector<std::string>& given) {
   std::vector<std::string> found;
   for (const auto& [tag, line] : first_lines(sentences)) {
-    if (!given.empty() && std::ranges::find(given, tag) == given.end()) {
+    if (!given.empty() && !std::ranges::contains(given, tag)) {
       refuse_unknown_tag(file, line, tag, given);
     }
     found.push_back(tag);

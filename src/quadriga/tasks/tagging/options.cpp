@@ -78,7 +78,7 @@ Windowing TaggingOptions::windowing(const DataOptions& data, const Pretrained& m
 
 TaggedFormat format_of(const Input& input, const TaskInputs& inputs, const Pretrained& model) {
   const DataOptions& data = inputs.data;
-  if (std::ranges::count(tagged_file_formats(), data.file_format) == 0) {
+  if (!std::ranges::contains(tagged_file_formats(), data.file_format)) {
     throw UserError(cat("--file_format ", data.file_format, " is not one that a tagger reads"),
                     cat("Choose one of: ", join(tagged_file_formats()), "."));
   }

@@ -9,9 +9,7 @@ Windows cut_windows(std::span<const int32_t> tokens, std::span<const int32_t> fi
   const auto& [frame, body, overlap] = windowing;
   const int64_t step = body - overlap;
   Windows windows;
-  const auto append = [&](std::span<const int32_t> ids) {
-    windows.ids.insert(windows.ids.end(), ids.begin(), ids.end());
-  };
+  const auto append = [&](std::span<const int32_t> ids) { windows.ids.append_range(ids); };
   auto word = first_tokens.begin();
   for (int64_t start = 0; word != first_tokens.end(); start += step) {
     const int64_t end = std::min(start + body, std::ssize(tokens));

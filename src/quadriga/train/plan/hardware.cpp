@@ -111,7 +111,7 @@ bool can_form_pipelines(const std::vector<Seat>& seats, int stages) {
   for (size_t rank = 0; rank < seats.size(); ++rank) {
     const Seat& first = seats[rank / stages * stages];
     if (first.machine != seats[rank].machine) return false;
-    if (std::ranges::count(first.visible, seats[rank].device.uuid) == 0) return false;
+    if (!std::ranges::contains(first.visible, seats[rank].device.uuid)) return false;
   }
   return true;
 }

@@ -102,7 +102,7 @@ std::vector<size_t> extremes(const std::vector<Sizes>& all) {
   }
   std::vector<size_t> chosen;
   for (const auto& [name, entry] : best) {
-    if (std::ranges::count(chosen, std::get<2>(entry)) == 0) chosen.push_back(std::get<2>(entry));
+    if (!std::ranges::contains(chosen, std::get<2>(entry))) chosen.push_back(std::get<2>(entry));
   }
   return chosen;
 }
@@ -183,8 +183,7 @@ Heaviest heaviest_in_training(const Job& job, const Steps& steps, int workers, i
     std::vector<Trial> trials =
         candidates.heaviest(*job.task, kMostCollatedTokens / (pieces * result.piece_tokens + 1),
                             overlaps ? most / 3 : 1, overlaps);
-    std::ranges::move(trials | std::views::take(std::max<int64_t>(most, 1)),
-                      std::back_inserter(result.trials));
+    result.trials.append_range(trials | std::views::take(std::max<int64_t>(most, 1)));
   }
   return result;
 }
@@ -195,7 +194,7 @@ Steps heaviest_in_evaluation(const Steps& rounds, int workers, int64_t piece_tok
   std::vector<Bulk> bulks;
   for (const Share& share : shares) {
     for (const Piece& piece : share.pieces) pieces.emplace_back(&share, &piece);
-    bulks.insert(bulks.end(), share.bulks.begin(), share.bulks.end());
+    bulks.append_range(share.bulks);
   }
   Steps chosen;
   for (const size_t index : short_list(bulks, 1)) {

@@ -54,7 +54,7 @@ std::string flags_of(const Situation& situation, const Plan& plan) {
 std::vector<size_t> blocks_in(const Budget& budget, const Layout& layout, size_t blocks) {
   std::vector<size_t> held;
   for (size_t block = 0; block < blocks; ++block) {
-    if (std::ranges::count(budget.stages, layout.stage_of(block)) > 0) held.push_back(block);
+    if (std::ranges::contains(budget.stages, layout.stage_of(block))) held.push_back(block);
   }
   return held;
 }
@@ -146,19 +146,19 @@ Lines describe(const Situation& situation, const Plan& plan, size_t most_devices
   for (const Seat& seat : situation.seats) {
     devices.push_back(describe(seat, product_type(model, seat.device, situation.precision)));
     const std::string note = note_on(seat.device, situation);
-    if (!note.empty() && std::ranges::count(notes, note) == 0) notes.push_back(note);
+    if (!note.empty() && !std::ranges::contains(notes, note)) notes.push_back(note);
   }
   const int64_t workers = std::ssize(situation.seats) / plan.stages;
   Lines lines{cat(counted(model.elements(), "parameter"), ", ", counted(workers, "worker"),
                   workers == 1 ? "" : situation.network, ": ", join_some(devices))};
-  lines.insert(lines.end(), notes.begin(), notes.end());
+  lines.append_range(notes);
   const bool trains = situation.workload.trains();
   if (const int64_t trained = model.elements(Parameter::Role::kTrained);
       trains && trained < model.elements()) {
     lines.push_back(cat("Training ", counted(trained, "parameter"), " of those"));
   }
   lines.push_back("Layout: " + flags_of(situation, plan));
-  std::ranges::move(table_of(situation, plan, most_devices), std::back_inserter(lines));
+  lines.append_range(table_of(situation, plan, most_devices));
   return lines;
 }
 
