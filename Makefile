@@ -1,4 +1,5 @@
-# Each target first installs what it lacks: Debian or Ubuntu packages, then .venv.
+# GCC 16 and CMake 4.4 must be there. Each target first installs the rest: Debian or Ubuntu
+# packages, then .venv.
 #
 #   make build    build/quadriga, and the Python package, which .venv then imports
 #   make wheel    build/dist/quadriga-*.whl, out of that build
