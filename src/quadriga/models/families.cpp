@@ -14,7 +14,7 @@ constexpr int64_t kMostLayers = 1024;
 constexpr int64_t kMostFrequencies = 1 << 20;
 
 template <class Meaning>
-const Meaning& look_up(const std::map<std::string, Meaning>& known, const ModelConfig& config,
+Meaning look_up(const std::map<std::string, Meaning>& known, const ModelConfig& config,
                        const std::string& key, const std::string& name) {
   if (const auto found = known.find(name); found != known.end()) return found->second;
   std::vector<std::string> names;
@@ -49,7 +49,7 @@ Architecture describe_model(const ModelConfig& config) {
       {"t5", {"T5", "ForConditionalGeneration", describe_t5}},
       {"xlm-roberta", {"XLMRoberta", "", describe_roberta}},
   };
-  const Family& family = look_up(families, config, "model_type", config.text("model_type"));
+  const Family family = look_up(families, config, "model_type", config.text("model_type"));
   config.require("add_cross_attention", false);
   config.require("pruned_heads", Json::object());
   config.require("quantization_config", nullptr);

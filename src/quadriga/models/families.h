@@ -10,8 +10,7 @@ namespace quadriga {
 // Refuses by name a model type or a value that is not implemented.
 Architecture describe_model(const ModelConfig& config);
 
-// For the families' own files. A nested struct that holds strings is built under its type's name:
-// GCC 12 destroys a bare braced one twice if a later member's value is refused.
+// For the families' own files.
 Architecture describe_bert(const ModelConfig& config);
 Architecture describe_roberta(const ModelConfig& config);
 Architecture describe_distilbert(const ModelConfig& config);

@@ -5,14 +5,19 @@
 #include "quadriga/nn/transformer.h"
 
 namespace quadriga {
+namespace {
+
+std::shared_ptr<Parameter> output_of(const Architecture& architecture, const Model& transformer) {
+  if (architecture.ties_output) return words_of(transformer);
+  const Parameter::Part own{architecture.output + ".weight", words_of(transformer)->shape()};
+  return std::make_shared<Parameter>(std::vector{own}, Parameter::Decay::kYes);
+}
+
+}  // namespace
 
 LanguageHead::LanguageHead(const Architecture& architecture, const Model& transformer,
                            double smoothing)
-    : weight_(architecture.ties_output
-                  ? hold(words_of(transformer))
-                  : declare({{architecture.output + ".weight", words_of(transformer)->shape()}},
-                            Parameter::Decay::kYes)),
-      smoothing_(smoothing) {
+    : weight_(hold(output_of(architecture, transformer))), smoothing_(smoothing) {
   note_unread_in_backward(weight_);
   if (architecture.output_bias.empty()) return;
   bias_ =

@@ -80,7 +80,8 @@ at::Tensor Linear::add_adapters(at::Tensor y, const at::Tensor& x, const Value& 
 }
 
 Norm::Norm(Block& owner, const std::string& name, int64_t width, const NormSpec& spec)
-    : norm_{owner.declare({{name + ".weight", {width}}}, Decay::kNo),
-            spec.rms ? nullptr : declare_bias(owner, {{name, width}}), spec.epsilon} {}
+    : norm_{owner.declare({{name + ".weight", {width}}}, Decay::kNo), nullptr, spec.epsilon} {
+  if (!spec.rms) norm_.shift = declare_bias(owner, {{name, width}});
+}
 
 }  // namespace quadriga
