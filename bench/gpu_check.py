@@ -20,6 +20,7 @@ from bench import generated, process, tasks
 from bench.conll import write_conll
 
 STEPS = 10
+FELL_BACK = "LibTorch's kernels are used instead"
 
 
 class Failed(Exception):
@@ -28,7 +29,7 @@ class Failed(Exception):
 
 def output_of(words: list[str]) -> str:
     done = subprocess.run(words, capture_output=True, text=True, timeout=240, check=False)
-    if done.returncode != 0:
+    if done.returncode != 0 or FELL_BACK in done.stderr:
         raise Failed(done.stdout + done.stderr)
     return done.stdout + done.stderr
 
@@ -76,7 +77,16 @@ class Checks:
         options |= {"global_batch_size": 24, "max_steps": STEPS, "max_eval_samples": 100}
         options |= {"logging_steps": 1, "save_steps": STEPS // 2, "learning_rate": 1e-3}
         options |= {"output_dir": tempfile.mkdtemp(dir=self.scratch)} | flags
-        log = output_of(["env", "OMP_NUM_THREADS=2", *env, f"{self.build}/quadriga", "train", *process.flags(options)])
+        log = output_of(
+            [
+                "env",
+                "OMP_NUM_THREADS=2",
+                *env,
+                f"{self.build}/quadriga",
+                "train",
+                *process.flags(options),
+            ]
+        )
         folder = Path(str(options["output_dir"]))
         rows = process.read_json(folder / "trainer_state.json")["log_history"]
         results = process.read_json(folder / "all_results.json")
@@ -115,7 +125,11 @@ class Checks:
 
         def losses(own: dict[str, object]) -> list[float]:
             folder = Path(tempfile.mkdtemp(dir=self.scratch))
-            options = {"task": tasks.TAGGING, "model_name_or_path": self.small, "output_dir": folder}
+            options = {
+                "task": tasks.TAGGING,
+                "model_name_or_path": self.small,
+                "output_dir": folder,
+            }
             options |= {"train_file": self.data, "global_batch_size": 24, "max_steps": STEPS}
             options |= {"logging_steps": 1, "learning_rate": 1e-3, "save_steps": STEPS // 2}
             command = ["env", "OMP_NUM_THREADS=2", f"PYTHONPATH={self.python_path}", sys.executable]

@@ -42,7 +42,9 @@ class Timing:
 
     def text(self, steps: int) -> str:
         low, high = min(self.seconds[1:]), max(self.seconds[1:])
-        return "{:.1f} ({:.1f} to {:.1f})".format(*(1e3 * s / steps for s in (self.epoch(), low, high)))
+        return "{:.1f} ({:.1f} to {:.1f})".format(
+            *(1e3 * s / steps for s in (self.epoch(), low, high))
+        )
 
 
 class Job:
@@ -67,7 +69,9 @@ class Job:
         self.tokens = rows[0]["num_input_tokens_seen"]
         ends = [0, *(row["train_runtime"] for row in rows)]
         seconds = [end - start for start, end in pairwise(ends)]
-        self.timings["Quadriga"] = Timing(seconds, [row["loss"] for row in rows], memory["peak_bytes"])
+        self.timings["Quadriga"] = Timing(
+            seconds, [row["loss"] for row in rows], memory["peak_bytes"]
+        )
 
     def start_peer(self, peer: str, device: str, stack: ExitStack) -> "subprocess.Popen[str]":
         options = self.options | dict(PEERS[peer]) | {"output_dir": self.folder / peer}
@@ -76,7 +80,9 @@ class Job:
         command += ["-m", "bench.peers.epochs", *process.flags(options)]
         log = stack.enter_context((self.folder / f"{peer}.log").open("w"))
         pipe = subprocess.PIPE
-        started = subprocess.Popen(command, cwd=process.ROOT, stdin=pipe, stdout=pipe, stderr=log, text=True)
+        started = subprocess.Popen(
+            command, cwd=process.ROOT, stdin=pipe, stdout=pipe, stderr=log, text=True
+        )
         stack.callback(started.kill)
         return started
 
@@ -121,7 +127,9 @@ def prepare(names: Sequence[str], scratch: Path) -> list[Job]:
     """The models are made in another process, which leaves the GPU empty when it ends."""
     models = {CASES[name].model: CASES[name].task for name in names}
     with ProcessPoolExecutor(1) as pool:
-        counts = pool.map(gpu_cases.write_model, models, models.values(), [scratch / m for m in models])
+        counts = pool.map(
+            gpu_cases.write_model, models, models.values(), [scratch / m for m in models]
+        )
         weights = dict(zip(models, counts, strict=True))
     return [Job(n, scratch, scratch / CASES[n].model, weights[CASES[n].model]) for n in names]
 
@@ -146,7 +154,9 @@ def main() -> int:
             job.time_peer(peer, started)
 
     heading = ["Case", "", "ms a step", "Real tokens/s", "Quadriga's speed", "TFLOP/s"]
-    process.print_table([[*heading, "Peak memory", "Loss"], *(r for job in jobs for r in job.rows())])
+    process.print_table(
+        [[*heading, "Peak memory", "Loss"], *(r for job in jobs for r in job.rows())]
+    )
     return not all(p in job.timings and job.agrees(job.timings[p]) for job, p in wanted)
 
 

@@ -43,7 +43,7 @@ std::string compare(const at::Tensor& a, const at::Tensor& b) {
   at::Tensor theirs = at::empty({m, n});
   const double operations = 2.0 * static_cast<double>(m * n * a.size(1));
   const double our_rate = gigaflops(operations, [&] {
-    cpu::run(cpu::Product{m, n, a.size(1), matrix(a), matrix(b), cpu::data(ours), n});
+    cpu::run(cpu::Product{m, n, a.size(1), matrix(a), matrix(b), data(ours), n});
   });
   const double their_rate = gigaflops(operations, [&] { at::mm_out(theirs, a, b); });
   TORCH_CHECK(ours.allclose(theirs, 1e-4, 1e-2), "the products differ");

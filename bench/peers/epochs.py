@@ -45,10 +45,10 @@ def main() -> None:
     collator.pad_to_multiple_of = setup.inputs.pad_to_multiple_of
     if hasattr(setup.model.config, "use_cache"):
         setup.model.config.use_cache = False
-    trainer = Trainer(setup.model, setup.args, collator, examples, callbacks=[stopwatch])  # type: ignore[arg-type]
+    trainer = Trainer(setup.model, setup.args, collator, examples, callbacks=[stopwatch])
     trainer.train()
     losses = [row["loss"] for row in trainer.state.log_history if "loss" in row]
-    results = {"seconds": stopwatch.seconds, "losses": losses}
+    results: dict[str, object] = {"seconds": stopwatch.seconds, "losses": losses}
     results["peak_bytes"] = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else 0
     (Path(setup.args.output_dir or ".") / "epochs.json").write_text(json.dumps(results))
 

@@ -1,18 +1,18 @@
-// Each GPU kernel against the CPU's, which twins_test.cpp holds to the twins. Without a GPU the
+// Each GPU kernel against the CPU's, which twins_test.cpp holds to the sample. Without a GPU the
 // same source runs in emulation: bf16 as on tensor cores, and fp16 as on a card without them.
 
 #include "tests/kernels/emulated/gpu.h"
 
-#include <ATen/Context.h>
 #include <ATen/ops/rand.h>
-#include <ATen/ops/randint.h>
 #include <ATen/ops/tensor.h>
+#include <gmock/gmock.h>
 
 #include "quadriga/kernels/activation.h"
 #include "quadriga/kernels/adamw.h"
 #include "quadriga/kernels/cached_attention.h"
 #include "quadriga/kernels/crf.h"
 #include "quadriga/kernels/cross_entropy.h"
+#include "quadriga/kernels/gpu_trial.h"
 #include "quadriga/kernels/linear.h"
 #include "quadriga/kernels/norm.h"
 #include "quadriga/kernels/rotary.h"
@@ -22,9 +22,8 @@ namespace quadriga {
 namespace {
 
 using testing::is_close;
-using testing::Twins;
 using Lengths = std::vector<int64_t>;
-using Operation = std::function<at::Tensor()>;
+using Operation = Sample::Operation;
 
 class GpuKernel : public ::testing::TestWithParam<at::ScalarType> {
  protected:
@@ -37,15 +36,8 @@ class GpuKernel : public ::testing::TestWithParam<at::ScalarType> {
     return GetParam() == at::kHalf ? 1.5e-3 : 1e-2;
   }
 
-  // `prepare` makes its inputs twice, with the same values: for the GPU, and in fp32 for the CPU.
-  void compare(const std::function<Operation(Twins&)>& prepare) const {
-    const auto results = [&](const at::TensorOptions& place) {
-      at::manual_seed(1);
-      Twins twins(place, GetParam());
-      return twins.results(prepare(twins));
-    };
-    const std::vector<at::Tensor> found = results(at::device(gpu.device).dtype(GetParam()));
-    Twins::expect_equal(found, results(at::dtype(at::kFloat)), tolerance());
+  void compare(const std::function<Operation(Sample&)>& prepare) const {
+    EXPECT_LE(Sample::error(gpu.device, GetParam(), prepare), tolerance());
   }
 
   // Emulation builds each form of a kernel with the C++ compiler, so it gets only the first `few`.
@@ -61,26 +53,16 @@ class GpuKernel : public ::testing::TestWithParam<at::ScalarType> {
 INSTANTIATE_TEST_SUITE_P(Each, GpuKernel, ::testing::Values(at::kFloat, at::kHalf, at::kBFloat16),
                          [](const auto& one) { return std::string(c10::toString(one.param)); });
 
-Dropout dropout_beside(const at::Tensor& x, double probability) {
-  TokenKeys keys(7);
-  keys.add_example(3, x.size(0));
-  return {keys.tensor().to(x.device()), 99, probability};
-}
-
-Packing packing_beside(const at::Tensor& x, const Lengths& lengths) {
-  return Packing::from(Packing::of(lengths).value().to(x.device()));
-}
-
 TEST_P(GpuKernel, Linear) {
   using Shape = std::array<int64_t, 3>;
   for (const Shape& shape :
        cases<Shape>(1, {{37, 24, 40}, {1, 1, 1}, {5, 17, 1}, {1, 8, 13}, {4500, 768, 2304}})) {
     for (const bool biased : {false, true}) {
       SCOPED_TRACE(cat(shape[0], " x ", shape[1], " x ", shape[2], ", bias ", biased));
-      compare([&](Twins& twins) -> Operation {
-        const at::Tensor x = twins.wide_input({shape[0], shape[1]});
-        Parameter& weight = twins.parameter({shape[2], shape[1]});
-        Parameter* bias = biased ? &twins.parameter({shape[2]}) : nullptr;
+      compare([&](Sample& sample) -> Operation {
+        const at::Tensor x = sample.wide_input({shape[0], shape[1]});
+        Parameter& weight = sample.parameter({shape[2], shape[1]});
+        Parameter* bias = biased ? &sample.parameter({shape[2]}) : nullptr;
         return [=, &weight] { return linear(x, weight, bias); };
       });
     }
@@ -89,10 +71,10 @@ TEST_P(GpuKernel, Linear) {
 
 TEST_P(GpuKernel, LowRank) {
   for (const int64_t rank : cases<int64_t>(1, {8, 1})) {
-    compare([&](Twins& twins) -> Operation {
-      const at::Tensor y = twins.input({37, 50});
-      const at::Tensor low = twins.input({37, rank});
-      Parameter& up = twins.parameter({21, rank});
+    compare([&](Sample& sample) -> Operation {
+      const at::Tensor y = sample.input({37, 50});
+      const at::Tensor low = sample.input({37, rank});
+      Parameter& up = sample.parameter({21, rank});
       return [=, &up] { return add_low_rank(y.clone(), 13, low, up); };
     });
   }
@@ -112,11 +94,11 @@ TEST_P(GpuKernel, Activation) {
                                          {kRelu, true, 70, 42, 1}})) {
     for (const bool whole : {false, true}) {
       SCOPED_TRACE(cat("width ", one.width, ", with bias and dropout ", whole));
-      compare([&](Twins& twins) -> Operation {
+      compare([&](Sample& sample) -> Operation {
         const int64_t inputs = one.width * (one.gated ? 2 : 1);
-        const at::Tensor x = twins.input({one.tokens, inputs}, one.scale);
-        const Activate how{one.kind, one.gated, whole ? &twins.parameter({inputs}) : nullptr,
-                           dropout_beside(x, whole * 0.3)};
+        const at::Tensor x = sample.input({one.tokens, inputs}, one.scale);
+        const Activate how{one.kind, one.gated, whole ? &sample.parameter({inputs}) : nullptr,
+                           sample.dropout(x.size(0), whole * 0.3)};
         return [=] { return activate(x, how); };
       });
     }
@@ -130,17 +112,17 @@ TEST_P(GpuKernel, ResidualNorm) {
       SCOPED_TRACE(cat(shape.first, " x ", shape.second, ", parts ", parts));
       const bool is_first = parts >= 16;  // an fp32 stream, whose norm only products read
       for (const bool normalises : {false, true}) {
-        compare([&](Twins& twins) -> Operation {
+        compare([&](Sample& sample) -> Operation {
           const auto [tokens, width] = shape;
           const at::Tensor x =
-              is_first ? twins.wide_input({tokens, width}) : twins.input({tokens, width});
+              is_first ? sample.wide_input({tokens, width}) : sample.input({tokens, width});
           Residual residual;
-          if ((parts & 1) != 0) residual.bias = &twins.parameter({width});
-          if ((parts & 2) != 0) residual.dropout = dropout_beside(x, 0.3);
-          if ((parts & 4) != 0) residual.skip = twins.wide_input({tokens, width});
+          if ((parts & 1) != 0) residual.bias = &sample.parameter({width});
+          if ((parts & 2) != 0) residual.dropout = sample.dropout(x.size(0), 0.3);
+          if ((parts & 4) != 0) residual.skip = sample.wide_input({tokens, width});
           if (!normalises) return [=] { return residual_sum(x, residual); };
-          const Normalise norm{twins.parameter({width}),
-                               (parts & 8) != 0 ? &twins.parameter({width}) : nullptr, 1e-5};
+          const Normalise norm{sample.parameter({width}),
+                               (parts & 8) != 0 ? &sample.parameter({width}) : nullptr, 1e-5};
           return [=] {
             return residual_norm(x, residual, norm,
                                  is_first ? norm.gain.operand_type() : at::kFloat);
@@ -156,10 +138,10 @@ TEST_P(GpuKernel, DropoutHasTheBitsOfTheCpu) {
     const at::Tensor x = at::rand({33, width}).add(1);
     const at::Tensor moved = x.to(gpu.device, GetParam());
     ASSERT_TRUE(gpu::has_kernels_for(moved));
-    EXPECT_TRUE(dropout(moved, dropout_beside(moved, 0.3))
+    EXPECT_TRUE(dropout(moved, Sample(moved.options()).dropout(33, 0.3))
                     .cpu()
                     .eq(0)
-                    .equal(dropout(x, dropout_beside(x, 0.3)).eq(0)));
+                    .equal(dropout(x, Sample().dropout(33, 0.3)).eq(0)));
   }
 }
 
@@ -179,19 +161,19 @@ TEST_P(GpuKernel, Attention) {
         SCOPED_TRACE(cat(lengths[0], " tokens, head of ", form.head_size, ", causal ", form.causal,
                          ", window ", form.window, ", parts ", parts));
         vendor::allow_flash_attention(gpu.has_flash_attention());
-        compare([&](Twins& twins) -> Operation {
+        compare([&](Sample& sample) -> Operation {
           const int64_t tokens = Packing::of(lengths).slots.size(0);
           AttentionInput input{
-              twins.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())})};
-          input.packing = packing_beside(input.queries, lengths);
+              sample.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())})};
+          input.packing = sample.packing(lengths);
           if ((parts & 2) != 0) {
-            input.distance_bias = twins.wide_input({form.heads, 2 * input.packing.longest - 1});
+            input.distance_bias = sample.wide_input({form.heads, 2 * input.packing.longest - 1});
           }
           if (cross) {
-            input.source = twins.input({tokens, 2 * form.key_width()});
-            input.source_packing = packing_beside(input.source, {lengths.rbegin(), lengths.rend()});
+            input.source = sample.input({tokens, 2 * form.key_width()});
+            input.source_packing = sample.packing({lengths.rbegin(), lengths.rend()});
           }
-          const Dropout use = dropout_beside(input.queries, (parts & 1) * 0.2);
+          const Dropout use = sample.dropout(input.queries.size(0), (parts & 1) * 0.2);
           return [=] { return attention(input, form, use); };
         });
       }
@@ -203,11 +185,12 @@ TEST_P(GpuKernel, Attention) {
 TEST_P(GpuKernel, CachedAttention) {
   for (const AttentionForm& form : cases(3, kForms)) {
     for (const bool biased : {false, true}) {
-      compare([&](Twins& twins) -> Operation {
-        const at::Tensor queries = twins.input({4, form.width() + 8}).detach();
-        const at::Tensor cache = twins.input({50, 2 * form.key_width()}).detach();
-        const at::Tensor bias = biased ? twins.wide_input({form.heads, 61}).detach() : at::Tensor();
-        const History history{at::randint(50, {4, 31}, at::kLong).to(cache.device()),
+      compare([&](Sample& sample) -> Operation {
+        const at::Tensor queries = sample.input({4, form.width() + 8}).detach();
+        const at::Tensor cache = sample.input({50, 2 * form.key_width()}).detach();
+        const at::Tensor bias =
+            biased ? sample.wide_input({form.heads, 61}).detach() : at::Tensor();
+        const History history{sample.indices({4, 31}, 50),
                               at::tensor({31L, 1L, 8L, 21L}).to(cache.device())};
         return [=] { return cached_attention(queries, cache, history, form, bias); };
       });
@@ -217,9 +200,9 @@ TEST_P(GpuKernel, CachedAttention) {
 
 TEST_P(GpuKernel, Rotary) {
   for (const int64_t size : cases<int64_t>(1, {24, 2, 22, 64})) {
-    compare([&](Twins& twins) -> Operation {
-      const at::Tensor x = twins.input({35, 5 * size});
-      const at::Tensor waves = twins.wide_input({35, size}).detach();
+    compare([&](Sample& sample) -> Operation {
+      const at::Tensor x = sample.input({35, 5 * size});
+      const at::Tensor waves = sample.wide_input({35, size}).detach();
       return [=] { return rotate(x, waves, 3); };
     });
   }
@@ -231,12 +214,12 @@ TEST_P(GpuKernel, ProjectedCrossEntropy) {
   for (const Shape& shape : cases<Shape>(2, {{5, 4501}, {300, 37}, {1, 5}, {600, 50257}})) {
     for (const double smoothing : {0.0, 0.1}) {
       SCOPED_TRACE(cat(shape.first, " x ", shape.second, ", smoothing ", smoothing));
-      compare([&](Twins& twins) -> Operation {
+      compare([&](Sample& sample) -> Operation {
         const auto [tokens, vocabulary] = shape;
-        const at::Tensor hidden = twins.wide_input({tokens, 24}, 0.25);
-        const at::Tensor targets = at::randint(vocabulary, {tokens}, at::kLong).to(hidden.device());
-        const at::Tensor bias = twins.wide_input({vocabulary}).detach();
-        const VocabularyLoss loss{twins.parameter({vocabulary, 24}),
+        const at::Tensor hidden = sample.wide_input({tokens, 24}, 0.25);
+        const at::Tensor targets = sample.indices({tokens}, vocabulary);
+        const at::Tensor bias = sample.wide_input({vocabulary}).detach();
+        const VocabularyLoss loss{sample.parameter({vocabulary, 24}),
                                   smoothing > 0 ? bias : at::Tensor(), smoothing, 1};
         return [=] {
           const TokenLosses found = projected_cross_entropy(hidden, targets, loss, 64);
@@ -250,15 +233,36 @@ TEST_P(GpuKernel, ProjectedCrossEntropy) {
 // Its scores are fp32 at any precision.
 TEST_P(GpuKernel, Crf) {
   for (const int64_t labels : {2, 45}) {
-    compare([&](Twins& twins) -> Operation {
-      const at::Tensor emissions = twins.wide_input({16, labels}, 3);
-      const at::Tensor tags = at::randint(labels, {16}, at::kLong).to(emissions.device());
-      const Packing words = packing_beside(emissions, {4, 1, 9, 2});
-      const CrfScores scores{twins.parameter({labels}), twins.parameter({labels, labels}),
-                             twins.parameter({labels})};
+    compare([&](Sample& sample) -> Operation {
+      const at::Tensor emissions = sample.wide_input({16, labels}, 3);
+      const at::Tensor tags = sample.indices({16}, labels);
+      const Packing words = sample.packing({4, 1, 9, 2});
+      const CrfScores scores{sample.parameter({labels}), sample.parameter({labels, labels}),
+                             sample.parameter({labels})};
       return [=] { return crf_loss(emissions, tags, words, scores); };
     });
   }
+}
+
+TEST_P(GpuKernel, PassesTheTrialBeforeARun) {
+  EXPECT_EQ(gpu::try_kernels(gpu.device, GetParam()), "");
+  EXPECT_TRUE(gpu::has_kernels_for(at::rand({1}).to(gpu.device)));
+}
+
+TEST(GpuKernelInFp32, OneThatFailsTheTrialLeavesAllToTheTwins) {
+  if (testing::gpu_or_emulation(90).device.is_cuda()) GTEST_SKIP() << "faults are emulated";
+  const auto expect_fallback = [](const char* entry, bool throws, const std::string& message) {
+    const c10::Device device = testing::gpu_or_emulation(90).device;
+    testing::fault = {entry, throws};
+    EXPECT_THAT(gpu::try_kernels(device, at::kFloat), ::testing::HasSubstr(message));
+    EXPECT_FALSE(gpu::has_kernels_for(at::rand({1}).to(device)));
+    EXPECT_EQ(gpu::try_kernels(device, at::kFloat), "");
+  };
+  expect_fallback("quadriga_attention_keys", false, "kernel for attention is off by");
+  expect_fallback("quadriga_add_chunks", false, "kernel for activations is off by");
+  expect_fallback("quadriga_adamw", false, "kernel for AdamW is off by");
+  expect_fallback("quadriga_norm_forward", true, "kernel for norms fails (cannot start)");
+  testing::fault = {};
 }
 
 // More tensors than one launch takes, of which the last is several chunks long.

@@ -2,6 +2,7 @@
 
 #include <c10/core/DeviceGuard.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -21,10 +22,11 @@ static_assert(static_cast<int>(at::kHalf) == 5 && static_cast<int>(at::kFloat) =
               static_cast<int>(at::kBFloat16) == 15);
 
 std::function<cuda::Kernel(const cuda::Program&)> stand_in;
+std::atomic<bool> is_left_to_twins = false;
 
 bool is_cuda_with_kernels(const at::Tensor& tensor) {
   static const bool are_wanted = cuda::has_module() && variable("QUADRIGA_GPU_KERNELS") != "0";
-  return are_wanted && acts_as(tensor) == c10::kCUDA;
+  return are_wanted && !is_left_to_twins && acts_as(tensor) == c10::kCUDA;
 }
 
 bool has_known_type(const at::Tensor& tensor) {
@@ -73,10 +75,13 @@ bool is_aligned(const at::Tensor& tensor) {
 }
 
 bool has_kernels_for(const at::Tensor& tensor) {
-  return (is_cuda_with_kernels(tensor) || (stand_in && tensor.is_privateuseone())) &&
+  return (is_cuda_with_kernels(tensor) ||
+          (stand_in && !is_left_to_twins && tensor.is_privateuseone())) &&
          has_known_type(tensor) && tensor.is_contiguous() && is_aligned(tensor) &&
          tensor.numel() > 0;
 }
+
+void leave_all_to_twins() { is_left_to_twins = true; }
 
 void launch(c10::Device device, const Launch& what, const void* job) {
   if (Paper::has(device)) return;
@@ -109,6 +114,7 @@ bool multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, boo
 
 void stand_in_on_simulated_devices(std::function<cuda::Kernel(const cuda::Program&)> make) {
   stand_in = std::move(make);
+  is_left_to_twins = false;
 }
 
 }  // namespace quadriga::gpu

@@ -13,6 +13,8 @@ namespace quadriga::gpu {
 
 // Whether the kernels take `tensor`. QUADRIGA_GPU_KERNELS=0 leaves everything to the twins.
 bool has_kernels_for(const at::Tensor& tensor);
+// As that variable does, from now on.
+void leave_all_to_twins();
 // For loads of 16 bytes.
 bool is_aligned(const at::Tensor& tensor);
 

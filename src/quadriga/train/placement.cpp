@@ -1,8 +1,11 @@
 #include "quadriga/train/placement.h"
 
+#include "quadriga/base/log.h"
+#include "quadriga/base/strings.h"
 #include "quadriga/device/heap.h"
 #include "quadriga/device/host.h"
 #include "quadriga/kernels/attention.h"
+#include "quadriga/kernels/gpu_trial.h"
 
 namespace quadriga {
 namespace {
@@ -15,6 +18,19 @@ std::vector<PipelineStage> stages_on(const std::vector<DeviceInfo>& devices, con
     stages.push_back({device.device, product_type(model, device, precision)});
   }
   return stages;
+}
+
+void try_kernels(const std::vector<PipelineStage>& stages, Communicator& workers) {
+  std::string fault;
+  for (const auto& [device, type] : stages) {
+    if (device.is_cuda() && fault.empty()) fault = gpu::try_kernels(device, type);
+  }
+  for (const Value& worker : workers.gather(fault)) {
+    if (worker.as<std::string>().empty()) continue;
+    log::warning(
+        cat(worker.as<std::string>(),
+            ". LibTorch's kernels are used instead, which are slower and take more memory."));
+  }
 }
 
 }  // namespace
@@ -32,6 +48,7 @@ Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
               .evaluation_tokens = plan_.evaluation_tokens,
               .offloads = plan_.layout.offloads} {
   vendor::allow_flash_attention(precision.uses_flash_attention_on(devices_));
+  try_kernels(stages_on(devices_, job.model, precision), workers);
   const bool in_fp16 = std::ranges::any_of(devices_, [&](const DeviceInfo& device) {
     return product_type(job.model, device, precision) == c10::kHalf;
   });

@@ -17,6 +17,13 @@
 
 namespace quadriga::testing {
 
+// The emulated kernel of this name does nothing, or else throws.
+struct Fault {
+  std::string entry;
+  bool throws = false;
+};
+inline Fault fault;
+
 // Builds a kernel for the CPU. The first form of each also goes through NVRTC, where torch has it.
 inline cuda::Kernel emulate(const cuda::Program& program, int capability) {
   static std::set<std::pair<std::string, int>> compiled;
@@ -39,8 +46,10 @@ inline cuda::Kernel emulate(const cuda::Program& program, int capability) {
   const auto entry = reinterpret_cast<void (*)(const unsigned*, int, const void*)>(
       dlsym(dlopen((stem + ".so").c_str(), RTLD_NOW), "entry"));
   for (const char* suffix : {".cpp", ".so"}) fs::remove(stem + suffix);
-  return [entry, bytes = program.shared_bytes](std::array<unsigned, 2> blocks, const void* job) {
-    entry(blocks.data(), bytes, job);
+  return [entry, name = program.entry, bytes = program.shared_bytes](std::array<unsigned, 2> blocks,
+                                                                     const void* job) {
+    if (name != fault.entry) return entry(blocks.data(), bytes, job);
+    if (fault.throws) throw std::runtime_error("cannot start");
   };
 }
 
