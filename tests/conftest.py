@@ -4,9 +4,17 @@ from pathlib import Path
 
 import psutil
 import pytest
+from huggingface_hub import constants
 
 from tests.support.runs import Quadriga
 from tests.support.samples import sentences, small_model, write_conll
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bounded_wait_for_the_hub():
+    """huggingface_hub's sockets overflow on a timeout of weeks, which some machines set."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 600)
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(constants.HF_HUB_ETAG_TIMEOUT)
 
 
 @pytest.fixture(autouse=True)

@@ -35,17 +35,31 @@ class Kernel : public ::testing::Test {
 };
 
 Dropout dropout_for(int64_t tokens, double probability) {
-  TokenKeys keys(7);
-  keys.add_example(3, tokens);
-  return {keys.tensor(), 99, probability};
+  return Sample().dropout(tokens, probability);
 }
 
 // Around the sizes of a vector, a tile and a chunk of rows.
 const std::vector<std::pair<int64_t, int64_t>> kShapes{
     {1, 1}, {3, 7}, {33, 16}, {70, 41}, {5, 768}};
 
+// The last layer works only on the rows that the head reads, and a piece may have none.
+TEST_F(Kernel, NoRowsGiveNoGradient) {
+  Twins twins;
+  const at::Tensor x = twins.input({0, 8});
+  const Dropout use = dropout_for(0, 0.1);
+  Parameter& weight = twins.parameter({8, 8});
+  Parameter& bias = twins.parameter({8});
+  const Twins::Results results = twins.results([&] {
+    at::Tensor y = add_low_rank(linear(dropout(x, use), weight, &bias), 0, x, weight);
+    y = residual_sum(activate(y, {.bias = &bias, .dropout = use}), {&bias, use, x});
+    y = residual_norm(y, {&bias, use, x}, {bias, &bias, 1e-5});
+    return projected_cross_entropy(y, twins.indices({0}, 8), {weight}, 1).sum;
+  });
+  for (const at::Tensor& result : results) EXPECT_EQ(result.norm().item<double>(), 0);
+}
+
 TEST_F(Kernel, Linear) {
-  for (const int64_t tokens : {1, 5, 6, 97, 401}) {
+  for (const int64_t tokens : {0, 1, 5, 6, 97, 401}) {
     for (const int64_t in : {1, 17, 64, 400}) {
       for (const int64_t out : {1, 13, 48, 65, 800}) {
         SCOPED_TRACE(cat(tokens, " x ", in, " x ", out));

@@ -88,7 +88,7 @@ def test_missing_libraries_are_named_at_once_with_both_remedies(tmp_path):
     text = configure_quadriga(tmp_path, *nowhere, status=1)
     assert text.count("CMake Error") == 1
     assert "apt-get install libcurl4-openssl-dev libicu-dev libpcre2-dev " in text
-    assert "conda install -c conda-forge cxx-compiler libcurl icu pcre2 " in text
+    assert "conda install -c conda-forge libcurl icu pcre2 " in text
     assert "nlohmann" not in text  # which has only headers, and they are there
 
 

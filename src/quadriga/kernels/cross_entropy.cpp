@@ -57,7 +57,7 @@ TokenLosses projected_cross_entropy(const at::Tensor& hidden, const at::Tensor& 
   const bool on_gpu = gpu::has_kernels_for(table);
   const int64_t most =
       std::max(loss.chunk_elements * (on_gpu ? 4 : 1) / vocabulary, kFewestChunkRows);
-  const int64_t chunk = ceil_div(tokens, ceil_div(tokens, most));
+  const int64_t chunk = ceil_div(tokens, std::max<int64_t>(ceil_div(tokens, most), 1));
 
   const at::Tensor buffer =
       on_gpu ? table.new_empty({chunk, ceil_div(vocabulary, kRowMultiple) * kRowMultiple})

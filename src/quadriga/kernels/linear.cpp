@@ -94,7 +94,8 @@ at::Tensor add_low_rank(const at::Tensor& y, int64_t first_column, const at::Ten
 }
 
 void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, bool accumulate) {
-  if (cpu::isa() != cpu::Isa::kNone && acts_as(c) == c10::kCPU && b.scalar_type() == at::kFloat) {
+  if (cpu::isa() != cpu::Isa::kNone && acts_as(c) == c10::kCPU && b.scalar_type() == at::kFloat &&
+      a.numel() > 0 && b.numel() > 0) {
     return cpu::run(cpu::Product{c.size(0), c.size(1), a.size(1), matrix(a), matrix(b),
                                  c.data_ptr<float>(), c.stride(0), accumulate});
   }

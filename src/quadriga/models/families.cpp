@@ -15,7 +15,7 @@ constexpr int64_t kMostFrequencies = 1 << 20;
 
 template <class Meaning>
 Meaning look_up(const std::map<std::string, Meaning>& known, const ModelConfig& config,
-                       const std::string& key, const std::string& name) {
+                const std::string& key, const std::string& name) {
   if (const auto found = known.find(name); found != known.end()) return found->second;
   std::vector<std::string> names;
   names.reserve(known.size());
