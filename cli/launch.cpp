@@ -54,7 +54,7 @@ std::optional<Failure> launch_program(const std::vector<std::string>& arguments)
       std::cout << kUsage << help_text(set);
       return std::nullopt;
     }
-    if (word->find('=') == std::string::npos && word + 1 < arguments.end()) ++word;
+    if (!word->contains('=') && word + 1 < arguments.end()) ++word;
   }
   parse_command_line({arguments.begin(), word}, set);
   if (word < arguments.end() && *word == "--") ++word;

@@ -14,7 +14,7 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 Python_add_library(quadriga_python MODULE WITH_SOABI ${sources})
 target_include_directories(quadriga_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(quadriga_python PRIVATE quadriga_library ${TORCH_ROOT}/lib/libtorch_python.so)
-set_target_properties(quadriga_python PROPERTIES OUTPUT_NAME _core)
+set_target_properties(quadriga_python PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON)
 add_dependencies(quadriga_all quadriga_python)
 
 # What quadriga._build compares with the torch that is installed.

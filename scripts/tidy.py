@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from scripts.sources import FOLDERS, ROOT, cxx_files, with_headers
+from scripts.sources import FOLDERS, ROOT, cxx_files, includes, with_headers
 
 CONFIG = ROOT / ".clang-tidy"
 
@@ -34,9 +34,16 @@ def clang_flags(command: str) -> list[str]:
 
 
 def flags_by_source(build: Path) -> dict[Path, list[str]]:
-    """A kernel is compiled once for each instruction set; it is checked as the last of them."""
-    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
-    return {Path(entry["file"]).resolve(): clang_flags(entry["command"]) for entry in entries}
+    """A kernel is compiled once for each instruction set; it is checked as the last of them.
+
+    Files that are compiled together are checked apart, so each must include what it uses.
+    """
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
+        file = Path(entry["file"]).resolve()
+        joined = [one.file for one in includes(file)] if file.parent.name == "Unity" else [file]
+        flags |= {source: clang_flags(entry["command"]) for source in joined if source}
+    return flags
 
 
 class Tidy:

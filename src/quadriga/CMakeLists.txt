@@ -10,10 +10,13 @@ function(quadriga_layer name)
   set_property(GLOBAL APPEND PROPERTY QUADRIGA_LAYERS quadriga_${name})
 endfunction()
 
-# A layer on LibTorch. They all share the precompiled header that the first one builds.
+# A layer on LibTorch. They all share the precompiled header that the first one builds. Its
+# templates still cost seconds in each compile, so files go several at a time, and names that are
+# private to a file must differ within a layer.
 function(quadriga_torch_layer name)
   quadriga_layer(${name} ${ARGN})
   target_precompile_headers(quadriga_${name} REUSE_FROM quadriga_data)
+  set_target_properties(quadriga_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 endfunction()
 
 # The vector kernels, once for an instruction set. at::vec picks its types by these definitions.

@@ -8,7 +8,7 @@ namespace quadriga {
 namespace {
 
 // What transformers takes when a config does not say.
-struct Defaults {
+struct BartDefaults {
   const char* activation = "gelu";
   double attention_dropout = 0;
   double layer_dropout = 0;
@@ -24,7 +24,7 @@ AttentionNames attention_names(const std::string& module) {
 
 // `side` is "encoder" or "decoder".
 StackSpec describe_stack(const ModelConfig& config, const std::string& side,
-                         const Defaults& usual) {
+                         const BartDefaults& usual) {
   const std::string name = "model." + side;
   const int64_t width = config.size("d_model", 1024);
   const double dropout = config.probability("dropout", 0.1);
@@ -58,7 +58,7 @@ StackSpec describe_stack(const ModelConfig& config, const std::string& side,
 
 // `adjust` makes each of BART's stacks the relative's.
 template <class Adjust>
-Architecture describe(const ModelConfig& config, const Defaults& usual, const Adjust& adjust) {
+Architecture describe(const ModelConfig& config, const BartDefaults& usual, const Adjust& adjust) {
   config.require("tie_word_embeddings", true);
   config.require("is_encoder_decoder", true);
   StackSpec encoder = describe_stack(config, "encoder", usual);

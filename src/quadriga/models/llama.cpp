@@ -9,12 +9,12 @@ namespace quadriga {
 namespace {
 
 // What transformers takes when a config does not say.
-struct Defaults {
+struct LlamaDefaults {
   int64_t positions;
   std::optional<int64_t> key_heads, head_size;
 };
 
-Architecture describe(const ModelConfig& config, const Defaults& usual,
+Architecture describe(const ModelConfig& config, const LlamaDefaults& usual,
                       const StackSpec::Biases& biases) {
   const int64_t width = config.size("hidden_size");
   const int64_t heads = config.size("num_attention_heads", 32);

@@ -26,20 +26,20 @@ Failure decode(const std::string& text) {
   return {text.substr(text.find(' ') + 1), std::stoi(text)};
 }
 
-// Counts the ticks since a number last changed.
-struct Silence {
-  int64_t last = 0;
-  int ticks = 0;
-
-  bool is_too_long(int64_t now) {
-    ticks = std::exchange(last, now) == now ? ticks + 1 : 0;
-    return ticks > kSilentTicks;
-  }
-};
-
 }  // namespace
 
 class Watch::Shared {
+  // Counts the ticks since a number last changed.
+  struct Silence {
+    int64_t last = 0;
+    int ticks = 0;
+
+    bool is_too_long(int64_t now) {
+      ticks = std::exchange(last, now) == now ? ticks + 1 : 0;
+      return ticks > kSilentTicks;
+    }
+  };
+
  public:
   Shared(const Store& store, Members members, std::function<void(const Failure&)> on_failure)
       : store_(store.reconnect().under("watch")),

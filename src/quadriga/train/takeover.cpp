@@ -25,9 +25,9 @@ std::optional<int64_t> step_of(const fs::path& folder) {
   return name == cat(kCheckpointPrefix, step) ? std::optional(step) : std::nullopt;
 }
 
-class Survey {
+class FolderSurvey {
  public:
-  Survey(const OutputOptions& options, const RunIdentity& run, std::vector<std::string> names)
+  FolderSurvey(const OutputOptions& options, const RunIdentity& run, std::vector<std::string> names)
       : options_(options), run_(run), folder_(options.output_dir), names_(std::move(names)) {
     // Signs of a model, though this run would not write them.
     names_.insert(names_.end(),
@@ -247,7 +247,7 @@ bool is_within(const fs::path& path, const fs::path& place) {
 Takeover plan_takeover(const OutputOptions& options, const RunIdentity& run,
                        const std::vector<std::string>& written_names,
                        const std::vector<fs::path>& inputs) {
-  return Survey(options, run, written_names).decide(inputs);
+  return FolderSurvey(options, run, written_names).decide(inputs);
 }
 
 }  // namespace quadriga

@@ -165,9 +165,9 @@ class CausalSetup {
   Json remembered_ = Json::object();
 };
 
-class Builder final : public TaskBuilder {
+class CausalBuilder final : public TaskBuilder {
  public:
-  explicit Builder(const GenerationOptions& generation) : generation_(generation) {}
+  explicit CausalBuilder(const GenerationOptions& generation) : generation_(generation) {}
 
   std::vector<std::string> names() const override { return {kName}; }
   void declare(OptionSet& options) override { options_.declare(options); }
@@ -191,7 +191,7 @@ class Builder final : public TaskBuilder {
 }  // namespace
 
 std::unique_ptr<TaskBuilder> make_causal_builder(const GenerationOptions& generation) {
-  return std::make_unique<Builder>(generation);
+  return std::make_unique<CausalBuilder>(generation);
 }
 
 }  // namespace quadriga::language

@@ -225,9 +225,9 @@ class Seq2SeqSetup {
   Json remembered_ = Json::object();
 };
 
-class Builder final : public TaskBuilder {
+class Seq2SeqBuilder final : public TaskBuilder {
  public:
-  explicit Builder(const GenerationOptions& generation) : generation_(generation) {}
+  explicit Seq2SeqBuilder(const GenerationOptions& generation) : generation_(generation) {}
 
   std::vector<std::string> names() const override { return {kTranslation, kSummarization}; }
   void declare(OptionSet& options) override { options_.declare(options); }
@@ -253,7 +253,7 @@ class Builder final : public TaskBuilder {
 }  // namespace
 
 std::unique_ptr<TaskBuilder> make_seq2seq_builder(const GenerationOptions& generation) {
-  return std::make_unique<Builder>(generation);
+  return std::make_unique<Seq2SeqBuilder>(generation);
 }
 
 }  // namespace quadriga::language

@@ -17,7 +17,7 @@ constexpr double kGpuMemory = 5e11;
 constexpr double kBus = 1e10;
 constexpr double kThroughHosts = 1.5e9;
 
-constexpr double kFloat = sizeof(float);
+constexpr double kFloatBytes = sizeof(float);
 constexpr double kPassesOfUpdate = 7;  // it reads four tensors, and writes three
 constexpr double kPassesOfOffload = 3;
 constexpr double kForwardShare = 1.0 / 3;
@@ -61,7 +61,7 @@ double seconds_for_step(const Situation& situation, const std::vector<double>& s
   const auto sending = [&](double bytes) {
     return (workers - 1) / workers * bytes / bytes_a_second(situation.seats);
   };
-  const double all = kFloat * static_cast<double>(model.elements());
+  const double all = kFloatBytes * static_cast<double>(model.elements());
 
   const double evaluated = workload.evaluated_tokens() / workers;
   const double evaluated_pieces = evaluated / static_cast<double>(plan.evaluation_tokens);
@@ -75,7 +75,8 @@ double seconds_for_step(const Situation& situation, const std::vector<double>& s
   const double tokens = examples * workload.tokens() / workload.examples();
   const double pieces =
       std::clamp(std::ceil(tokens / static_cast<double>(plan.piece_tokens)), 1.0, examples);
-  const double trained = kFloat * static_cast<double>(model.elements(Parameter::Role::kTrained));
+  const double trained =
+      kFloatBytes * static_cast<double>(model.elements(Parameter::Role::kTrained));
   seconds += computing(tokens, pieces) + sending(bytes_sent(layout.sharding, trained, all, pieces));
 
   double updated = trained;
