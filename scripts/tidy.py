@@ -38,7 +38,7 @@ def flags_by_source(build: Path) -> dict[Path, list[str]]:
 
     Files that are compiled together are checked apart, so each must include what it uses.
     """
-    flags = {}
+    flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         file = Path(entry["file"]).resolve()
         joined = [one.file for one in includes(file)] if file.parent.name == "Unity" else [file]
