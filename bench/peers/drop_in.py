@@ -56,7 +56,7 @@ def main() -> None:
         recipe.model = MODULES[module](recipe.model)
         for example in examples:
             example.pop("token_type_ids", None)
-        if library is transformers:
+        if library.__name__ == "transformers":
             options["train_sampling_strategy"] = "sequential"
         else:
             data = InOrder(examples)

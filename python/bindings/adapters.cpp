@@ -120,7 +120,7 @@ class Events final : public Callback {
                                      {"best_global_step", or_none(state.best_global_step)}};
     events_.call("update", List(1, numbers));
     events_.call(event, arguments);
-    const Value asked = events_.call("take_requests");
+    const Value asked = events_.call("take_requests", {std::string(event)});
     for (const Value& name : asked.as<List>()) request(kRequests.at(name.as<std::string>()));
   }
 

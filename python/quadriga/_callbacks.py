@@ -96,8 +96,8 @@ class Events:
             folder = Path(self.trainer.args.output_dir) / f"checkpoint-{state.best_global_step}"
             state.best_model_checkpoint = str(folder)
 
-    def take_requests(self) -> list[str]:
-        if self.trainer.callbacks:
+    def take_requests(self, event: str) -> list[str]:
+        if event in self.heard():
             self.job.follow_changes()
         control = self.trainer.control
         asked = [name for name in _REQUESTS if getattr(control, f"should_{name}")]

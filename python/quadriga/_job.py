@@ -212,6 +212,8 @@ class Job:
         if not self.is_tuned and not self.module.replicas:
             return
         earlier, self.settings = self.settings, settings_of(self.model)
+        if earlier == self.settings:
+            return
         changes = {key: now for key, now in self.settings.items() if earlier.get(key, ...) != now}
         if changes and self.is_tuned:
             name = ".".join(filter(None, next(iter(changes))))

@@ -19,7 +19,7 @@ from quadriga._values import decode, encode
 Run = Callable[[torch.nn.Module, Any, bool], tuple[torch.Tensor | None, Any]]
 
 _UNDECAYED = re.compile(r"bias|layernorm|rmsnorm|(^|[._])norm($|\.)")
-_PLAIN = (bool, int, float, str)
+_PLAIN = frozenset({bool, int, float, str})
 _RUNNING = threading.local()
 _CHANGING_MODE = threading.Lock()
 _ONE_PROCESS_EACH = "Start a process for each device (quadriga launch python ...), or use one."
@@ -60,8 +60,9 @@ def settings_of(model: torch.nn.Module) -> dict[tuple[str, str], Any]:
         for name, value in vars(owner).items():
             if type(value) in _PLAIN and name != "training" and not name.startswith("_"):
                 found[prefix, name] = value
-    for prefix, parameter in model.named_parameters():
-        found[prefix, "requires_grad"] = parameter.requires_grad
+        for name, parameter in owner._parameters.items():
+            if parameter is not None:
+                found[f"{prefix}.{name}".lstrip("."), "requires_grad"] = parameter.requires_grad
     return found
 
 
