@@ -34,6 +34,11 @@ int& usual_threads() {
   return count;
 }
 
+// Setting the number also stops MKL from using fewer threads for small products, for good.
+void use_threads(int count) {
+  if (count != at::get_num_threads()) at::set_num_threads(count);
+}
+
 }  // namespace
 
 DeviceInfo host_device() {
@@ -49,7 +54,7 @@ void prepare_host(int workers) {
   const int share = std::max(usable_cores() / workers, 1);
   const bool from_torchrun =
       !variable("TORCHELASTIC_RUN_ID").empty() && variable("OMP_NUM_THREADS") == "1";
-  at::set_num_threads(from_torchrun ? share : std::min(share, usual_threads()));
+  use_threads(from_torchrun ? share : std::min(share, usual_threads()));
   heap::keep_freed_memory();
 }
 
@@ -59,7 +64,7 @@ BorrowedHost::BorrowedHost() : threads_(at::get_num_threads()) {
 }
 
 BorrowedHost::~BorrowedHost() {
-  at::set_num_threads(threads_);
+  use_threads(threads_);
   if (--borrowers == 0) heap::release_freed_memory();
 }
 
