@@ -3,10 +3,12 @@
 import argparse
 import hashlib
 import json
+import os
 import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -34,16 +36,15 @@ def clang_flags(command: str) -> list[str]:
 
 
 def flags_by_source(build: Path) -> dict[Path, list[str]]:
-    """A kernel is compiled once for each instruction set; it is checked as the last of them.
+    """A kernel is compiled once for each instruction set; it is checked as the last of them."""
+    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+    return {Path(entry["file"]).resolve(): clang_flags(entry["command"]) for entry in entries}
 
-    Files that are compiled together are checked apart, so each must include what it uses.
-    """
-    flags: dict[Path, list[str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
-        file = Path(entry["file"]).resolve()
-        joined = [one.file for one in includes(file)] if file.parent.name == "Unity" else [file]
-        flags |= {source: clang_flags(entry["command"]) for source in joined if source}
-    return flags
+
+def groups_by_source(compiled: Iterable[Path]) -> dict[Path, Path]:
+    """Files that CMake compiles together are checked together, through the file that joins them."""
+    groups = (file for file in compiled if file.parent.name == "Unity")
+    return {one.file: group for group in groups for one in includes(group) if one.file}
 
 
 class Tidy:
@@ -55,7 +56,7 @@ class Tidy:
         self.passed.mkdir(exist_ok=True)
 
     def check(self, source: Path) -> bool:
-        name = source.relative_to(ROOT)
+        name = os.path.relpath(source, ROOT)
         if source not in self.flags:
             print(f"{name}: no CMake target compiles this file", flush=True)
             return False
@@ -94,8 +95,10 @@ def main() -> int:
             sources.append(file)
             covered |= reached
 
+    tidy = Tidy(args.program, args.build)
+    groups = groups_by_source(tidy.flags)
     with ThreadPoolExecutor(args.jobs) as pool:
-        results = list(pool.map(Tidy(args.program, args.build).check, sources))
+        results = list(pool.map(tidy.check, dict.fromkeys(groups.get(s, s) for s in sources)))
     print(f"clang-tidy: {sum(results)} of {len(results)} sources are clean")
     return 0 if all(results) else 1
 

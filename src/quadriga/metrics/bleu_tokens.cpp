@@ -19,7 +19,7 @@ bool is_no_digit(char32_t c) { return !is_digit(c); }
 bool is_stop(char32_t c) { return c == '.' || c == ','; }
 bool is_hyphen(char32_t c) { return c == '-'; }
 bool is_symbol(char32_t c) {
-  return std::u32string_view(UR"(!"#$%&()*+/:;<=>?@[\]^_`{|}~)").find(c) != Text::npos;
+  return std::u32string_view(UR"(!"#$%&()*+/:;<=>?@[\]^_`{|}~)").contains(c);
 }
 
 // The first range is what sacreBLEU has in effect where it means the ideographs past U+FFFF.

@@ -14,8 +14,7 @@ using View = std::string_view;
 std::string shape_of(View word) {
   std::string shape;
   for (const char letter : word) {
-    const bool vowel =
-        letter == 'y' ? shape.ends_with('c') : View("aeiou").find(letter) != View::npos;
+    const bool vowel = letter == 'y' ? shape.ends_with('c') : View("aeiou").contains(letter);
     shape += vowel ? 'v' : 'c';
   }
   return shape;
@@ -30,7 +29,7 @@ int measure(View stem) {
 }
 
 bool ends_in_one_of(View word, View letters) {
-  return !word.empty() && letters.find(word.back()) != View::npos;
+  return !word.empty() && letters.contains(word.back());
 }
 
 // One short syllable, as in hop(e) and us(e).
@@ -66,7 +65,7 @@ void drop_participle(std::string& word) {
   if (!word.ends_with("ed") && !word.ends_with("ing")) return;
   const View stem = without(word, word.ends_with("ed") ? 2 : 3);
   const std::string shape = shape_of(stem);
-  if (shape.find('v') == View::npos) return;
+  if (!shape.contains('v')) return;
 
   word.resize(stem.size());
   if (shape.ends_with('c') && without(word, 1).ends_with(word.back())) {
