@@ -48,10 +48,9 @@ Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
               .evaluation_tokens = plan_.evaluation_tokens,
               .offloads = plan_.layout.offloads} {
   vendor::allow_flash_attention(precision.uses_flash_attention_on(devices_));
-  try_kernels(stages_on(devices_, job.model, precision), workers);
-  const bool in_fp16 = std::ranges::any_of(devices_, [&](const DeviceInfo& device) {
-    return product_type(job.model, device, precision) == c10::kHalf;
-  });
+  const std::vector<PipelineStage> stages = stages_on(devices_, job.model, precision);
+  try_kernels(stages, workers);
+  const bool in_fp16 = std::ranges::contains(stages, c10::kHalf, &PipelineStage::product_type);
   for (const Value& worker : workers.gather(in_fp16)) engine_.scales_loss |= worker.as<bool>();
 
   for (const Portion& portion : executor_.weights(Executor::Which::kAll)) {
