@@ -82,5 +82,5 @@ def test_a_checkpoint_from_before_the_option_is_one_of_adamw(quadriga, tmp_path)
 
 
 def test_another_optimiser_is_refused_with_the_list(quadriga, tagging):
-    log = quadriga("train", 2, **tagging, optim="sgd").log
+    log = quadriga("train", 2, **tagging, optim="lion_32bit").log
     assert "adamw_torch, adamw_torch_fused, adamw_hf, adafactor" in log

@@ -9,7 +9,7 @@
 namespace quadriga {
 
 // The rule that `options` choose, with state for those of `parameters` that are trained. With a
-// `host`, AdamW's state is offloaded to it.
+// `host`, the state of AdamW or SGD is offloaded to it.
 std::unique_ptr<Optimiser> make_optimiser(const std::vector<Parameter*>& parameters,
                                           const OptimiserOptions& options,
                                           std::optional<c10::Device> host = {});

@@ -37,7 +37,7 @@ int64_t take_steps(const Heaviest& heaviest, Executor& executor, Optimiser& opti
     waiting = std::max(waiting, bytes_in(trial.pieces) * (heaviest.share_tokens - trial.tokens) /
                                     std::max<int64_t>(trial.tokens, 1));
   }
-  // AdamW takes no memory for its update.
+  // AdamW and SGD take no memory for their updates.
   if (!heaviest.trials.empty() && optimiser.needs_whole_tensors()) {
     executor.update([&](const auto& parameters) { optimiser.update(parameters, {}); }, true);
   }
