@@ -32,7 +32,7 @@ std::optional<Failure> run_command(Arguments arguments) {
   parse_command_line({arguments.begin() + 1, arguments.end()}, command.set,
                      DeclaredOptions(Command::kTrain).set);
   RunOptions& options = command.values;
-  options.settle();
+  options.settle(command.set);
   log::set_plain(options.disable_tqdm);
   if (options.only_plans) {
     const auto prepare = [&](const Team& team) { return prepare_job(options, command.set, team); };

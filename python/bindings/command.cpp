@@ -16,7 +16,7 @@ std::string run_command(const std::string& command, const std::string& keywords,
   {
     const log::Silence silence(number_variable("RANK").value_or(0) > 0);
     parse_keywords(keywords, declared.set, DeclaredOptions(Command::kTrain).set);
-    options.settle();
+    options.settle(declared.set);
   }
   options.python = [&](const Json& request) {
     const std::string text = request.dump(-1, ' ', false, Json::error_handler_t::replace);

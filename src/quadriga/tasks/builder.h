@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,12 @@ class TaskBuilder {
   // Whether it takes the GenerationOptions.
   virtual bool generates() const { return false; }
 
+  // Values that suit it better than the Trainer's, by the names of options that were not given.
+  virtual std::map<std::string, std::string> defaults() const { return {}; }
+
+  // A task may have a model of its own, which starts from nothing and has no Architecture. This is
+  // the model_type in such a model's config.json.
+  virtual std::string own_model_type() const { return {}; }
   virtual bool takes(const Architecture& architecture) const = 0;
   // "an encoder, such as BERT"
   virtual std::string models_taken() const = 0;

@@ -5,8 +5,9 @@
 namespace quadriga {
 
 void ModelOptions::declare(OptionSet& options) {
-  options.add("model_name_or_path", &model_name_or_path, "A folder, or a model's name on the hub.")
-      .required()
+  options
+      .add("model_name_or_path", &model_name_or_path,
+           "A folder, or a model's name on the hub. Required, except to train table-qa.")
       .per_machine();
   options.add("tokenizer_name", &tokenizer_name, "Take the tokenizer from here instead.")
       .per_machine();

@@ -37,6 +37,7 @@ struct SplitOptions {
 // How data is read, as far as tasks share it.
 struct DataOptions {
   SplitOptions train, validation, test;
+  std::string data_dir;
   std::string text_column_name;
   std::string label_column_name;
   std::vector<std::string> labels;
@@ -76,7 +77,7 @@ struct TuningOptions {
   }
 };
 
-// Where the model and its tokenizer are, once fetched.
+// Where the model and its tokenizer are, once fetched. Empty if the run starts from nothing.
 struct ModelFolders {
   fs::path model;
   fs::path tokenizer;

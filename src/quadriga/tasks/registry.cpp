@@ -1,7 +1,9 @@
 #include "quadriga/tasks/registry.h"
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/log.h"
 #include "quadriga/base/options.h"
+#include "quadriga/base/setting.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/hub/model_files.h"
 #include "quadriga/models/families.h"
@@ -63,8 +65,41 @@ void TaskRegistry::declare(OptionSet& options) {
   }
 }
 
+const TaskRegistry::Entry* TaskRegistry::named(const std::string& name) const {
+  for (const Entry& entry : entries_) {
+    if (contains(entry.builder->names(), name)) return &entry;
+  }
+  return nullptr;
+}
+
+const TaskRegistry::Entry* TaskRegistry::owner_of(const ModelConfig& config) const {
+  for (const Entry& entry : entries_) {
+    const std::string type = entry.builder->own_model_type();
+    if (!type.empty() && config.text("model_type", "") == type) return &entry;
+  }
+  return nullptr;
+}
+
+void TaskRegistry::settle(OptionSet& options, const ModelOptions& model, bool trains) const {
+  const Entry* entry = named(task_);
+  const bool needs_none = trains && entry != nullptr && !entry->builder->own_model_type().empty();
+  if (model.model_name_or_path.empty() && !needs_none) {
+    throw UserError("--model_name_or_path is required",
+                    "Give a value as a flag or in the run file; --help describes every option.");
+  }
+  if (entry == nullptr || !trains) return;
+  Names applied;
+  for (const auto& [name, value] : entry->builder->defaults()) {
+    if (options.given(name)) continue;
+    options.find(name)->set(Setting{name, "--" + name}.with(value));
+    applied.push_back(cat("--", name, " ", value));
+  }
+  if (!applied.empty()) log::info(cat("Defaults of ", task_, ": ", join(applied, " ")));
+}
+
 ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) const {
   ModelFolders folders;
+  if (options.model_name_or_path.empty()) return folders;
   std::string model = options.model_name_or_path;
   HubOptions hub = options.hub;
   std::error_code ignored;
@@ -125,27 +160,32 @@ const TaskRegistry::Entry& TaskRegistry::infer(const TaskInputs& inputs, const M
                   cat("Name one with --task: ", join(possible), "."));
 }
 
-Job TaskRegistry::build(const TaskInputs& inputs, const OptionSet& options) const {
+std::pair<const TaskRegistry::Entry*, std::string> TaskRegistry::choose(
+    const TaskInputs& inputs, const OptionSet& options) const {
+  if (inputs.folders.model.empty()) return {named(task_), task_};
   const ModelConfig config = config_in(inputs.folders);
-  const Architecture architecture = describe_model(config);
-  const std::string name = task_.empty() ? config.section("quadriga").text("task", "") : task_;
-  const auto named = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return contains(entry.builder->names(), name); });
-  const bool is_named = named != entries_.end();
-  const Entry& entry = is_named ? *named : infer(inputs, config, architecture, options);
-
-  const TaskBuilder& builder = *entry.builder;
-  const std::string shown = is_named ? name : join(builder.names(), " or ");
-  if (!builder.takes(architecture)) {
-    throw UserError(cat(inputs.model.model_name_or_path, ", of type ", config.text("model_type"),
-                        ", cannot do ", shown),
-                    cat("That takes ", builder.models_taken(), "."));
+  std::string name = task_.empty() ? config.section("quadriga").text("task", "") : task_;
+  const Entry* entry = named(name);
+  const Entry* owner = owner_of(config);
+  std::optional<Architecture> architecture;
+  if (owner == nullptr) architecture = describe_model(config);
+  if (entry == nullptr) {
+    entry = owner != nullptr ? owner : &infer(inputs, config, *architecture, options);
+    name = join(entry->builder->names(), " or ");
   }
-  if (const std::string option = foreign_option(entry, options); !option.empty()) {
-    throw UserError(cat("--", option, " is not an option of ", shown),
+  if (architecture ? entry->builder->takes(*architecture) : entry == owner) return {entry, name};
+  throw UserError(cat(inputs.model.model_name_or_path, ", of type ", config.text("model_type"),
+                      ", cannot do ", name),
+                  cat("That takes ", entry->builder->models_taken(), "."));
+}
+
+Job TaskRegistry::build(const TaskInputs& inputs, const OptionSet& options) const {
+  const auto [entry, name] = choose(inputs, options);
+  if (const std::string option = foreign_option(*entry, options); !option.empty()) {
+    throw UserError(cat("--", option, " is not an option of ", name),
                     "Leave it out, or give the --task that it is for.");
   }
-  return builder.build(inputs, task_);
+  return entry->builder->build(inputs, task_);
 }
 
 }  // namespace quadriga

@@ -18,6 +18,9 @@ class TaskRegistry {
 
   void declare(OptionSet& options);
 
+  // After parsing: applies the named task's defaults, and refuses a run that lacks its model.
+  void settle(OptionSet& options, const ModelOptions& model, bool trains) const;
+
   // Downloads what is not on disk yet.
   ModelFolders fetch(const ModelOptions& options, bool weights = true) const;
 
@@ -32,6 +35,12 @@ class TaskRegistry {
   };
 
   std::vector<std::string> names() const;
+  // Each null if there is none.
+  const Entry* named(const std::string& name) const;
+  const Entry* owner_of(const ModelConfig& config) const;
+  // With the name to show for it.
+  std::pair<const Entry*, std::string> choose(const TaskInputs& inputs,
+                                              const OptionSet& options) const;
   // The first that was given and that `entry` does not take, or nothing.
   std::string foreign_option(const Entry& entry, const OptionSet& options) const;
   const Entry& infer(const TaskInputs& inputs, const ModelConfig& config,

@@ -35,8 +35,9 @@ Job prepare_job(const RunOptions& options, const OptionSet& declared, const Team
        batch.max_steps <= 0, batch.seed, cpu::threads(), weights},
       declared);
   check_agreement(job.identity, *team.workers);
-  job.inputs.insert(job.inputs.end(), {folders.model, folders.tokenizer});
-  if (!folders.adapter.empty()) job.inputs.push_back(folders.adapter);
+  for (const fs::path& folder : {folders.model, folders.tokenizer, folders.adapter}) {
+    if (!folder.empty()) job.inputs.push_back(folder);
+  }
   for (const SplitOptions& split :
        {options.data.train, options.data.validation, options.data.test}) {
     std::error_code ignored;

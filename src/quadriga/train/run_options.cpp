@@ -76,8 +76,8 @@ void complete(const Stage& stage, RunOptions& run) {
       run.data.validation_split_percentage.reset();
     }
   }
-  if (!file.empty() || run.data_dir.empty()) return;
-  const fs::path path = fs::path(run.data_dir) / (stage.stem + ".source");
+  if (!file.empty() || run.data.data_dir.empty()) return;
+  const fs::path path = fs::path(run.data.data_dir) / (stage.stem + ".source");
   const bool is_implied = stage.command == Command::kEvaluate && fs::exists(path);
   if (stage.wanted.value_or(is_implied)) file = path;
 }
@@ -113,9 +113,10 @@ void RunOptions::declare(OptionSet& options) {
   options.add("dataset_config_name", &dataset_config_name, "Which of its configurations.")
       .alias("dataset_config");
   options
-      .add("data_dir", &data_dir,
+      .add("data_dir", &data.data_dir,
            "A folder of parallel text, for the files that are not named: train, val and test, each "
-           ".source and .target. The last needs --do_predict.")
+           ".source and .target. The last needs --do_predict. For table-qa, the folder "
+           "that the paths of tables start from.")
       .per_machine();
   if (command == Command::kTrain) {
     options
@@ -153,10 +154,11 @@ void RunOptions::declare(OptionSet& options) {
   launch.declare(options);
 }
 
-void RunOptions::settle() {
+void RunOptions::settle(OptionSet& options) {
+  tasks.settle(options, model, command == Command::kTrain && do_train != false);
   precision.check();
   layout.check();
-  if (!dataset_name.empty() && !data_dir.empty()) {
+  if (!dataset_name.empty() && !data.data_dir.empty()) {
     throw UserError("--dataset_name and --data_dir are both given", "Leave one of them out.");
   }
   if (dataset_name.empty() && !dataset_config_name.empty()) {

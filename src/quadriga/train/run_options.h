@@ -18,7 +18,7 @@ struct RunOptions : LoopOptions {
   bool only_plans;
   ModelOptions model;
   DataOptions data;
-  std::string data_dir, dataset_name, dataset_config_name;
+  std::string dataset_name, dataset_config_name;
   HeadOptions head;
   TuningOptions tuning;
   std::optional<bool> do_train, do_eval, do_predict;
@@ -30,7 +30,7 @@ struct RunOptions : LoopOptions {
 
   // After parsing: drops the files of stages that are switched off, and refuses what cannot work as
   // far as the options alone can tell.
-  void settle();
+  void settle(OptionSet& options);
 };
 
 }  // namespace quadriga
