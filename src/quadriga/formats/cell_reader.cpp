@@ -19,7 +19,12 @@ class RowParser {
   bool take(char c, bool strict) {
     const bool is_quote = c == '"' && dialect_.quotes != Quotes::kText;
     const bool is_padding = c == ' ' && dialect_.padded;
-    if (place_ == Place::kQuoted) {
+    if (place_ == Place::kEscaped) {
+      place_ = Place::kQuoted;
+      cell_ += c;
+    } else if (place_ == Place::kQuoted && c == '\\' && dialect_.backslashes) {
+      place_ = Place::kEscaped;
+    } else if (place_ == Place::kQuoted) {
       if (is_quote) place_ = Place::kAfterQuote;
       cell_ += c;
     } else if (c == dialect_.separator) {
@@ -52,7 +57,7 @@ class RowParser {
 
  private:
   // After a quote, which may be the closing one, `cell_` ends with it and with any padding.
-  enum class Place : uint8_t { kBefore, kPlain, kQuoted, kAfterQuote };
+  enum class Place : uint8_t { kBefore, kPlain, kQuoted, kEscaped, kAfterQuote };
 
   void end_cell() {
     if (dialect_.padded) cell_.erase(cell_.find_last_not_of(' ') + 1);

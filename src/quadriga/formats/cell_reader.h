@@ -23,6 +23,7 @@ struct Dialect {
   Quotes quotes = Quotes::kLenient;
   bool padded = false;  // spaces around a cell are not part of it
   bool cr_ends_line = false;
+  bool backslashes = false;  // inside quotes, one makes the next character text
 };
 
 struct TableRow {
