@@ -7,7 +7,7 @@ from pathlib import Path
 from scripts.sources import FOLDERS, ROOT, Include, cxx_files, includes
 
 # A folder of src/quadriga includes only itself and those before it.
-WITHOUT_LIBTORCH = ["base", "text", "formats", "metrics"]
+WITHOUT_LIBTORCH = ["base", "text", "formats", "metrics", "tables"]
 LAYERS = [
     *WITHOUT_LIBTORCH,
     *["data", "device", "hub", "kernels", "nn", "optim", "parallel", "models", "tasks", "train"],
