@@ -22,7 +22,8 @@ void Beam::advance(std::span<const float> scores) {
   for (int32_t parent = 0; parent < std::ssize(frontier_); ++parent) {
     for (const Choice& choice : frontier_[parent].choices) {
       const double score = drafts_[parent].second + scores[extensions.size()];
-      extensions.push_back({std::isnan(score) ? -std::numeric_limits<double>::infinity() : score, parent, choice});
+      extensions.push_back(
+          {std::isnan(score) ? -std::numeric_limits<double>::infinity() : score, parent, choice});
     }
   }
   std::ranges::stable_sort(extensions, std::greater(), &Extension::score);
@@ -35,7 +36,8 @@ void Beam::advance(std::span<const float> scores) {
     if (parses_.size() == size_ && score <= parses_.back().log_probability) break;
     Draft next = earlier[parent].first.after(choice.rule);
     if (next.is_whole()) {
-      const auto place = std::ranges::upper_bound(parses_, score, std::greater(), &Parse::log_probability);
+      const auto place =
+          std::ranges::upper_bound(parses_, score, std::greater(), &Parse::log_probability);
       parses_.insert(place, {next.program(), next.answer().texts(), score});
       if (parses_.size() > size_) parses_.pop_back();
     } else {

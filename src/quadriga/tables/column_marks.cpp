@@ -21,7 +21,8 @@ void mark_order(const View& view, const Table& table, Flags<Mark>& marks) {
   }
   const bool is_dated = view.kind == View::Kind::kDate;
   marks.set(is_dated ? Mark::kDated : Mark::kNumeric);
-  marks.set(Mark::kYears, std::ranges::all_of(numbers, [](double x) { return x > 1500 && x < 2100; }));
+  marks.set(Mark::kYears,
+            std::ranges::all_of(numbers, [](double x) { return x > 1500 && x < 2100; }));
   marks.set(Mark::kRising, std::ranges::is_sorted(numbers));
   marks.set(Mark::kFalling, std::ranges::is_sorted(numbers, std::greater()));
 }

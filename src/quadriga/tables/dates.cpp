@@ -78,7 +78,9 @@ class DateScanner {
 }  // namespace
 
 std::string Date::text() const {
-  const auto part = [](int value) { return value > 0 ? std::to_string(100 + value).substr(1) : "xx"; };
+  const auto part = [](int value) {
+    return value > 0 ? std::to_string(100 + value).substr(1) : "xx";
+  };
   return (year > 0 ? std::to_string(year) : "xxxx") + "-" + part(month) + "-" + part(day);
 }
 

@@ -46,7 +46,8 @@ Node Draft::node(int32_t parent, const Choice& taken) const {
 Draft Draft::after(Rule rule) const {
   if (is_whole()) throw std::invalid_argument("the program goes on after its answer");
   const std::span steps = std::span(stage_->steps).subspan(first_, end_ - first_);
-  const auto left = std::ranges::equal_range(steps, rule, {}, [&](const Step& one) { return one.call.rule(written_); });
+  const auto left = std::ranges::equal_range(
+      steps, rule, {}, [&](const Step& one) { return one.call.rule(written_); });
   if (left.empty()) throw std::invalid_argument("the grammar does not allow the program");
   Draft next = *this;
   next.program_.push_back(rule);
@@ -75,7 +76,8 @@ Tree::Tree(const std::vector<Program>& programs, const Grammar& grammar, const Q
         Draft next = drafts[at].after(rule);
         if (next.is_whole()) break;
         children[{at, rule}] = static_cast<int32_t>(nodes.size());
-        first_choices.push_back(first_choices.back() + static_cast<int32_t>(nodes.back().choices.size()));
+        first_choices.push_back(first_choices.back() +
+                                static_cast<int32_t>(nodes.back().choices.size()));
         nodes.push_back(next.node(at, *choice));
         drafts.push_back(std::move(next));
       }

@@ -43,11 +43,16 @@ Rows compared(const Call& call, const Rows& rows, const Question& question) {
       if (value == 0 || low == 0) return false;
     }
     switch (call.function) {
-      case kGreater: return value > high;
-      case kLess: return value < low;
-      case kAtLeast: return value >= low;
-      case kAtMost: return value <= high;
-      default: return value >= low && value <= high;
+      case kGreater:
+        return value > high;
+      case kLess:
+        return value < low;
+      case kAtLeast:
+        return value >= low;
+      case kAtMost:
+        return value <= high;
+      default:
+        return value >= low && value <= high;
     }
   });
 }
@@ -78,10 +83,14 @@ Rows moved(const Call& call, const Rows& rows, const Question& question) {
       return view->values[row] != View::kBlank && counts[view->values[row]] > 0 && !is_own(row);
     }
     switch (call.function) {
-      case kNext: return is_own(row - 1) && !is_own(row);
-      case kPrevious: return is_own(row + 1) && !is_own(row);
-      case kBelow: return row > rows.back();
-      default: return row < rows.front();
+      case kNext:
+        return is_own(row - 1) && !is_own(row);
+      case kPrevious:
+        return is_own(row + 1) && !is_own(row);
+      case kBelow:
+        return row > rows.back();
+      default:
+        return row < rows.front();
     }
   });
 }
@@ -92,7 +101,8 @@ Rows picked(const Call& call, const Rows& rows, const Question& question) {
   const View& view = question.view_of(call.arguments[0]);
   const std::vector<double> numbers = numbers_in(view, rows);
   if (numbers.empty()) return {};
-  const double best = call.function == kArgmax ? std::ranges::max(numbers) : std::ranges::min(numbers);
+  const double best =
+      call.function == kArgmax ? std::ranges::max(numbers) : std::ranges::min(numbers);
   return rows_where(rows, [&](int32_t row) { return view.numbers[row] == best; });
 }
 
@@ -109,7 +119,8 @@ Answer from_texts(Function function, const View& view, const Rows& rows) {
     const int32_t value = view.values[row];
     if (value == View::kBlank) continue;
     const int32_t count = std::exchange(counts[value], 0);
-    if (count == 0 || (function == kMode && count < most) || (function == kRarest && count > fewest))
+    if (count == 0 || (function == kMode && count < most) ||
+        (function == kRarest && count > fewest))
       continue;
     answer.values.push_back(value);
   }
@@ -123,11 +134,16 @@ Answer from_numbers(const Call& call, const Rows& rows, const Question& question
   const double sum = std::accumulate(numbers.begin(), numbers.end(), 0.0);
   const auto [least, most] = std::ranges::minmax(numbers);
   switch (call.function) {
-    case kNumber: return least == most ? Answer{least} : Answer();
-    case kSum: return {sum};
-    case kAverage: return {sum / static_cast<double>(numbers.size())};
-    case kDifference: return {most - least};
-    default: break;
+    case kNumber:
+      return least == most ? Answer{least} : Answer();
+    case kSum:
+      return {sum};
+    case kAverage:
+      return {sum / static_cast<double>(numbers.size())};
+    case kDifference:
+      return {most - least};
+    default:
+      break;
   }
   const Answer other = from_numbers({kSum, {call.arguments[1]}}, rows, question);
   if (!other.number) return {};
@@ -161,19 +177,22 @@ Rows rows_after(const Call& call, const Rows& rows, const Question& question) {
   const Rows& named = question.entities[call.arguments[0]].rows;
   Rows result;
   switch (call.function) {
-    case kFilter: return among(named, rows, *question.table);
+    case kFilter:
+      return among(named, rows, *question.table);
     case kExclude:
       std::ranges::set_difference(rows, named, std::back_inserter(result));
       return result;
     case kEither:
-      std::ranges::set_union(named, question.entities[call.arguments[1]].rows, std::back_inserter(result));
+      std::ranges::set_union(named, question.entities[call.arguments[1]].rows,
+                             std::back_inserter(result));
       return among(result, rows, *question.table);
     case kBlank:
     case kFilled:
       return rows_where(rows, [&, &view = question.view_of(call.arguments[0])](int32_t row) {
         return (view.values[row] == View::kBlank) == (call.function == kBlank);
       });
-    default: return compared(call, rows, question);
+    default:
+      return compared(call, rows, question);
   }
 }
 
@@ -181,19 +200,22 @@ Answer answer_after(const Call& call, const Rows& rows, const Question& question
   if (call.function == kCount) return {rows.size()};
   if (call.function == kCountDifference) {
     const auto count = [&](int place) {
-      return std::ssize(among(question.entities[call.arguments[place]].rows, rows, *question.table));
+      return std::ssize(
+          among(question.entities[call.arguments[place]].rows, rows, *question.table));
     };
     return {std::abs(count(0) - count(1))};
   }
   const View& view = question.view_of(call.arguments[0]);
-  return view.is_text() ? from_texts(call.function, view, rows) : from_numbers(call, rows, question);
+  return view.is_text() ? from_texts(call.function, view, rows)
+                        : from_numbers(call, rows, question);
 }
 
 Answer execute(const Program& program, const Question& question) {
   const std::vector<Call> calls = calls_of(program, question.types());
   if (calls.empty()) throw std::invalid_argument("the program is not well typed");
   Rows rows = question.table->rows;
-  for (const Call& call : std::span(calls).first(calls.size() - 1)) rows = rows_after(call, rows, question);
+  for (const Call& call : std::span(calls).first(calls.size() - 1))
+    rows = rows_after(call, rows, question);
   return answer_after(calls.back(), rows, question);
 }
 

@@ -19,7 +19,9 @@ class StepFinder {
   }
 
  private:
-  bool has_had(Role role) const { return std::ranges::contains(progress_.calls, role, &Call::role); }
+  bool has_had(Role role) const {
+    return std::ranges::contains(progress_.calls, role, &Call::role);
+  }
   const Entity& argument(const Call& call, int place) const {
     return question_.entities[call.arguments[place]];
   }
@@ -51,7 +53,8 @@ class StepFinder {
     const Entity& second = argument(call, 1);
     if (first.type != second.type) return second.type != Type::kCells || second.rows.size() == 1;
     if (call.arguments[0] >= call.arguments[1]) return false;
-    return first.type != Type::kCells || (first.view == second.view && (first.words & second.words).none());
+    return first.type != Type::kCells ||
+           (first.view == second.view && (first.words & second.words).none());
   }
 
   // Tests give the same rows in any order, so they come in that of the question.
@@ -85,10 +88,12 @@ class StepFinder {
   void consider(const Call& call) {
     if (call.role() == Role::kAnswers) {
       Answer answer = answer_after(call, rows_, question_);
-      if (answer.size() > 0 && !is_roundabout(call, answer)) steps_.push_back({call, {}, std::move(answer)});
+      if (answer.size() > 0 && !is_roundabout(call, answer))
+        steps_.push_back({call, {}, std::move(answer)});
     } else if (is_in_order(call)) {
       Rows rows = rows_after(call, rows_, question_);
-      if (rows != rows_ && (!rows.empty() || may_give_none(call))) steps_.push_back({call, std::move(rows)});
+      if (rows != rows_ && (!rows.empty() || may_give_none(call)))
+        steps_.push_back({call, std::move(rows)});
     }
   }
 

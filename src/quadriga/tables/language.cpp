@@ -5,7 +5,8 @@ namespace {
 
 constexpr std::string_view kComparing =
     "than after before over under above below since prior until between within top past beyond "
-    "exceed exceeded topped more less fewer later earlier previous higher lower better ahead behind "
+    "exceed exceeded topped more less fewer later earlier previous higher lower better ahead "
+    "behind "
     "greater";
 constexpr std::string_view kBounding =
     "least most more less top between from through since until within up above below higher lower "
@@ -14,7 +15,8 @@ constexpr std::string_view kExtreme =
     "*est most least top best worst maximum minimum max min more less fewer higher lower longer "
     "shorter larger smaller bigger older younger faster slower taller greater better earlier later "
     "first last recent recently peak";
-constexpr std::string_view kAfter = "next after below following follows followed behind under succeeded later";
+constexpr std::string_view kAfter =
+    "next after below following follows followed behind under succeeded later";
 constexpr std::string_view kBefore =
     "previous before above prior preceding preceded precedes ahead previously earlier";
 constexpr std::string_view kDiffering =
@@ -25,8 +27,14 @@ constexpr std::array<Signature, kFunctions> signatures() {
   using enum Role;
   return {{
       {"filter", kNarrows, {kCells, kNone}, ""},
-      {"exclude", kNarrows, {kCells, kNone}, "not other besides except aside excluding non t another also apart without"},
-      {"either", kNarrows, {kCells, kCells}, "or and between than both combined versus vs compared"},
+      {"exclude",
+       kNarrows,
+       {kCells, kNone},
+       "not other besides except aside excluding non t another also apart without"},
+      {"either",
+       kNarrows,
+       {kCells, kCells},
+       "or and between than both combined versus vs compared"},
       {"equal", kNarrows, {kOrderedColumn, kValue}, ""},
       {"greater", kNarrows, {kOrderedColumn, kBound}, kComparing},
       {"less", kNarrows, {kOrderedColumn, kBound}, kComparing},
@@ -41,16 +49,28 @@ constexpr std::array<Signature, kFunctions> signatures() {
       {"same", kMoves, {kTextColumn, kNone}, "same tied equal also besides other share shares"},
       {"argmax", kPicks, {kOrderedColumn, kNone}, kExtreme},
       {"argmin", kPicks, {kOrderedColumn, kNone}, kExtreme},
-      {"first", kPicks, {kNone, kNone}, "first top 1st earliest oldest earlier before best start begin"},
-      {"last", kPicks, {kNone, kNone}, "last final bottom latest recent recently newest later after current"},
+      {"first",
+       kPicks,
+       {kNone, kNone},
+       "first top 1st earliest oldest earlier before best start begin"},
+      {"last",
+       kPicks,
+       {kNone, kNone},
+       "last final bottom latest recent recently newest later after current"},
       {"select", kAnswers, {kTextColumn, kNone}, ""},
       {"mode", kAnswers, {kTextColumn, kNone}, "most more majority common often frequently *est"},
       {"rarest", kAnswers, {kTextColumn, kNone}, "least fewest less fewer once only"},
       {"number", kAnswers, {kNumberColumn, kNone}, ""},
       {"count", kAnswers, {kNone, kNone}, "many number total count amount often"},
-      {"count_distinct", kAnswers, {kTextColumn, kNone}, "many number total count different unique distinct"},
+      {"count_distinct",
+       kAnswers,
+       {kTextColumn, kNone},
+       "many number total count different unique distinct"},
       {"count_difference", kAnswers, {kCells, kCells}, kDiffering},
-      {"sum", kAnswers, {kNumberColumn, kNone}, "total combined sum together altogether all many overall"},
+      {"sum",
+       kAnswers,
+       {kNumberColumn, kNone},
+       "total combined sum together altogether all many overall"},
       {"average", kAnswers, {kNumberColumn, kNone}, "average mean"},
       {"difference", kAnswers, {kNumberColumn, kNone}, kDiffering},
       {"gap", kAnswers, {kNumberColumn, kNumberColumn}, "difference than long by margin between"},
@@ -62,7 +82,9 @@ constexpr std::array kSignatures = signatures();
 
 }  // namespace
 
-const Signature& signature_of(Function function) { return kSignatures[static_cast<size_t>(function)]; }
+const Signature& signature_of(Function function) {
+  return kSignatures[static_cast<size_t>(function)];
+}
 
 bool accepts(Type parameter, Type argument, Type before) {
   using enum Type;

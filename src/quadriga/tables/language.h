@@ -28,11 +28,37 @@ enum class Type : uint8_t {
 };
 
 enum class Function : uint8_t {
-  kFilter, kExclude, kEither, kEqual, kGreater, kLess, kAtLeast, kAtMost, kBlank, kFilled,
-  kNext, kPrevious, kBelow, kAbove, kSame,
-  kArgmax, kArgmin, kFirst, kLast,
-  kSelect, kMode, kRarest, kNumber, kCount, kCountDistinct, kCountDifference, kSum, kAverage,
-  kDifference, kGap, kAdd,
+  kFilter,
+  kExclude,
+  kEither,
+  kEqual,
+  kGreater,
+  kLess,
+  kAtLeast,
+  kAtMost,
+  kBlank,
+  kFilled,
+  kNext,
+  kPrevious,
+  kBelow,
+  kAbove,
+  kSame,
+  kArgmax,
+  kArgmin,
+  kFirst,
+  kLast,
+  kSelect,
+  kMode,
+  kRarest,
+  kNumber,
+  kCount,
+  kCountDistinct,
+  kCountDifference,
+  kSum,
+  kAverage,
+  kDifference,
+  kGap,
+  kAdd,
 };
 inline constexpr int kFunctions = static_cast<int>(Function::kAdd) + 1;
 
@@ -50,7 +76,9 @@ struct Signature {
   // English words that suggest it, with * for any start. They guide, and never forbid.
   std::string_view cues;
 
-  int arity() const { return parameters[0] == Type::kNone ? 0 : parameters[1] == Type::kNone ? 1 : 2; }
+  int arity() const {
+    return parameters[0] == Type::kNone ? 0 : parameters[1] == Type::kNone ? 1 : 2;
+  }
 };
 
 const Signature& signature_of(Function function);

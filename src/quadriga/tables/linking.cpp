@@ -18,7 +18,8 @@ Link own_link(const Question& question, size_t word, const Entity& entity) {
     features[Link::kShare] = share_named(question.words, name);
   } else {
     features[entity.marks.has(Mark::kLoose) ? Link::kResembles : Link::kSameKey] = 1;
-    features[Link::kShare] = entity.type != Type::kCells || entity.marks.has(Mark::kWhole) ? 1 : 0.5;
+    features[Link::kShare] =
+        entity.type != Type::kCells || entity.marks.has(Mark::kWhole) ? 1 : 0.5;
   }
   const auto rivals = std::ranges::count_if(question.entities, [&](const Entity& other) {
     return other.type == entity.type && other.words[word];
@@ -66,7 +67,8 @@ float share_named(const Words& question, const Words& name) {
     if (is_filler(part)) continue;
     ++parts;
     const Words alone{part};
-    if (std::ranges::any_of(question, [&](const Word& word) { return has_features(match_name(word, alone)); }))
+    if (std::ranges::any_of(
+            question, [&](const Word& word) { return has_features(match_name(word, alone)); }))
       ++named;
   }
   return parts > 0 ? named / parts : 0;

@@ -45,7 +45,8 @@ std::optional<Date> exact_date(std::string_view text) {
     const int64_t value = parse_integer(digits).value_or(0);
     return value >= 1 && value <= most ? static_cast<int>(value) : -1;
   };
-  const Date date{part(text.substr(0, first), 9999), part(text.substr(first + 1, last - first - 1), 12),
+  const Date date{part(text.substr(0, first), 9999),
+                  part(text.substr(first + 1, last - first - 1), 12),
                   part(text.substr(last + 1), 31)};
   if (std::min({date.year, date.month, date.day}) < 0 || date == Date()) return std::nullopt;
   return date;
@@ -97,7 +98,8 @@ bool Denotation::repeats(const Denotation& other) const {
 std::string canonical_form(std::string_view text) {
   const Words words = words_of(text);
   const std::vector<DateInText> dates = dates_in(words);
-  if (dates.size() == 1 && dates[0].end - dates[0].first == words.size() && dates[0].date.month > 0) {
+  if (dates.size() == 1 && dates[0].end - dates[0].first == words.size() &&
+      dates[0].date.month > 0) {
     return dates[0].date.text();
   }
   // A number, perhaps with its unit. A time of day or of a race stays text.

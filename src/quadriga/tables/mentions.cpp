@@ -44,7 +44,8 @@ class MentionFinder {
       if (std::optional<Entity> entity = entity_of(place, found)) all.push_back(std::move(*entity));
     }
     std::ranges::stable_sort(all, std::greater(), [](const Entity& one) {
-      return std::tuple(one.marks.has(Mark::kClear), one.words.count(), one.marks.has(Mark::kWhole));
+      return std::tuple(one.marks.has(Mark::kClear), one.words.count(),
+                        one.marks.has(Mark::kWhole));
     });
     if (all.size() > kMostMentions) all.erase(all.begin() + kMostMentions, all.end());
     std::ranges::stable_sort(all, {}, [](const Entity& one) { return first_of(one.words); });
@@ -152,11 +153,14 @@ std::vector<Entity> values_named(const Words& words, const Table& table) {
   Span in_dates;
   const auto dated = std::ranges::find(table.views, View::Kind::kDate, &View::kind);
   if (dated != table.views.end()) {
-    for (const auto& [date, first, end, order] : dates_in(words, table.columns[dated->column].order)) {
+    for (const auto& [date, first, end, order] :
+         dates_in(words, table.columns[dated->column].order)) {
       Entity& entity = values.emplace_back(value_of(Type::kDate, words, first, end));
       const int years = further_years(words, first);
       entity.low = date.key();
-      entity.high = Date{date.year + years, date.month > 0 ? date.month : 12, date.day > 0 ? date.day : 31}.key();
+      entity.high =
+          Date{date.year + years, date.month > 0 ? date.month : 12, date.day > 0 ? date.day : 31}
+              .key();
       entity.text = years > 0 ? words[first].text + "s" : date.text();
       if (date.month > 0) in_dates |= entity.words;
     }

@@ -14,7 +14,8 @@ constexpr std::string_view kOperators =
     "*est most least first last next after before previous above below difference average same not "
     "or than over under besides other combined";
 // They stand between "which" and its noun, or say nothing of the table.
-constexpr std::string_view kGeneral = "name number total amount only tell list listed chart table one";
+constexpr std::string_view kGeneral =
+    "name number total amount only tell list listed chart table one";
 
 bool is_listed(std::string_view list, const Word& word) {
   const bool is_superlative = word.text.size() > 5 && word.text.ends_with("est") &&
@@ -44,12 +45,15 @@ Entity column_entity(const Question& question, int place) {
   const Table& table = *question.table;
   const View& view = table.views[place];
   const Words& name = table.columns[view.column].words;
-  Entity entity{view.is_text() ? Type::kTextColumn
-                : view.kind == View::Kind::kDate ? Type::kDateColumn : Type::kNumberColumn, place};
+  Entity entity{view.is_text()                   ? Type::kTextColumn
+                : view.kind == View::Kind::kDate ? Type::kDateColumn
+                                                 : Type::kNumberColumn,
+                place};
   entity.text = name_of(view, table);
   entity.marks = marks_of(view, table);
   const std::string_view part = view.kind == View::Kind::kYear    ? "year years"
-                                : view.kind == View::Kind::kMonth ? "month months" : "";
+                                : view.kind == View::Kind::kMonth ? "month months"
+                                                                  : "";
   entity.words = words_listed(part, question.words);
   entity.marks.set(Mark::kNamed, entity.words.any());
   for (size_t i = 0; i < question.words.size(); ++i) {
@@ -108,7 +112,8 @@ Question::Question(Words its_words, std::shared_ptr<const Table> its_table)
     if (column.marks.has(Mark::kNamed)) names |= column.words;
   }
   for (Entity& column : entities) {
-    column.marks.set(Mark::kNamedFirst, column.words.any() && first_of(column.words) <= first_of(names & ~general));
+    column.marks.set(Mark::kNamedFirst,
+                     column.words.any() && first_of(column.words) <= first_of(names & ~general));
   }
   for (Entity& cells : cells_named(words, *table, operators | general | names)) {
     add_mention(*this, std::move(cells));

@@ -20,8 +20,23 @@ size_t first_of(const Span& span);
 // What is known of an entity before any program is written.
 enum class Mark : uint8_t {
   // Of its column.
-  kLeftmost, kFirstOfText, kRightmost, kNumeric, kDated, kYears, kDistinct, kRepetitive, kRising,
-  kFalling, kWordy, kSparse, kNamed, kPartlyNamed, kAskedFor, kNamedFirst, kHasMention,
+  kLeftmost,
+  kFirstOfText,
+  kRightmost,
+  kNumeric,
+  kDated,
+  kYears,
+  kDistinct,
+  kRepetitive,
+  kRising,
+  kFalling,
+  kWordy,
+  kSparse,
+  kNamed,
+  kPartlyNamed,
+  kAskedFor,
+  kNamedFirst,
+  kHasMention,
   // Of cells.
   kWhole,   // the phrase is all of each cell
   kClear,   // it is hardly a coincidence
@@ -30,7 +45,8 @@ enum class Mark : uint8_t {
   kPhrase,  // of several words
   kOneRow,
   // Of cells and values.
-  kDigits, kYear,
+  kDigits,
+  kYear,
   kCount,
 };
 
@@ -49,12 +65,15 @@ struct Entity {
 // How one word of the question matches one entity.
 struct Link {
   enum Feature : uint8_t {
-    kSameKey, kSameText, kShortened, kResembles,
-    kShare,     // of the entity's words, those that the question has
-    kRarity,    // 1 / the number of columns, or of other entities, that the word matches
+    kSameKey,
+    kSameText,
+    kShortened,
+    kResembles,
+    kShare,   // of the entity's words, those that the question has
+    kRarity,  // 1 / the number of columns, or of other entities, that the word matches
     kFiller,
-    kRelated,   // it names cells of this column, or the column of these cells
-    kBefore,    // it is one of the two words before a match
+    kRelated,  // it names cells of this column, or the column of these cells
+    kBefore,   // it is one of the two words before a match
     kAfter,
     kFeatures,
   };

@@ -9,7 +9,7 @@ namespace quadriga::tables {
 struct Search {
   Grammar grammar;
   int64_t most_programs = 60;
-  double margin = 1.5;   // over the cheapest
+  double margin = 1.5;  // over the cheapest
   double most_cost = 7;
 
   std::vector<Program> programs(const Question& question, const Target& target) const;

@@ -75,8 +75,8 @@ class ColumnReader {
     for (const Words& words : words_) {
       const auto one = std::ranges::find_if(words, &Word::is_digits);
       const bool has_one = one != words.end() && one - words.begin() <= kWordsBeforeNumber;
-      const auto two = has_one ? std::find_if(one + 1, words.end(), std::mem_fn(&Word::is_digits))
-                               : words.end();
+      const auto two =
+          has_one ? std::find_if(one + 1, words.end(), std::mem_fn(&Word::is_digits)) : words.end();
       first.push_back(has_one ? *one->number : NAN);
       second.push_back(two != words.end() ? *two->number : NAN);
       // The second year of 1984-85.
@@ -136,7 +136,8 @@ class ColumnReader {
     if (!is_usual(with_month)) return false;
     add_ordered(Kind::kDate, keys);
     table_.views.push_back(text_view(Kind::kMonth, month_texts));
-    if (add_ordered(Kind::kNumber, years)) table_.views.push_back(text_view(Kind::kYear, year_texts));
+    if (add_ordered(Kind::kNumber, years))
+      table_.views.push_back(text_view(Kind::kYear, year_texts));
     return true;
   }
 
@@ -186,7 +187,8 @@ Table::Table(const Grid& grid) : size(static_cast<int32_t>(grid.rows.size())) {
 }
 
 std::string name_of(const View& view, const Table& table) {
-  constexpr std::array kEndings{"", ".year", ".month", ".head", ".tail", ".number", ".second", ".date"};
+  constexpr std::array kEndings{"",      ".year",   ".month",  ".head",
+                                ".tail", ".number", ".second", ".date"};
   return literal(table.columns[view.column].name) + kEndings.at(static_cast<size_t>(view.kind));
 }
 

@@ -30,20 +30,25 @@ bool follows(const Span& earlier, const Span& later) {
 }
 
 int64_t anchors_left(const Span& explained, const Question& question) {
-  return std::ranges::count_if(question.anchors, [&](const Span& words) { return (words & explained).none(); });
+  return std::ranges::count_if(question.anchors,
+                               [&](const Span& words) { return (words & explained).none(); });
 }
 
 bool leaves_name(const Span& explained, const Question& question) {
   return std::ranges::any_of(std::span(question.entities).first(question.table->columns.size()),
                              [&](const Entity& column) {
-                               return column.marks.has(Mark::kNamed) && (column.words & explained).none();
+                               return column.marks.has(Mark::kNamed) &&
+                                      (column.words & explained).none();
                              });
 }
 
 class Appraiser {
  public:
   Appraiser(const Step& step, const Progress& progress, const Question& question)
-      : step_(step), call_(step.call), progress_(progress), question_(question),
+      : step_(step),
+        call_(step.call),
+        progress_(progress),
+        question_(question),
         cues_(question.cues[static_cast<size_t>(call_.function)] & ~progress.taken),
         taken_(words_taken(call_, question)) {}
 
@@ -59,7 +64,9 @@ class Appraiser {
       entity.type < Type::kCells ? note_column(entity) : note_value(entity);
     }
     const size_t size = answers ? step_.answer.size() : step_.rows.size();
-    if (size != 3) traits_.set(size > 3 ? Trait::kMany : std::array{Trait::kNone, Trait::kOne, Trait::kTwo}.at(size));
+    if (size != 3)
+      traits_.set(size > 3 ? Trait::kMany
+                           : std::array{Trait::kNone, Trait::kOne, Trait::kTwo}.at(size));
     if (answers) note_answer();
 
     const Span explained = progress_.explained | words_explained(call_, question_);
@@ -71,7 +78,8 @@ class Appraiser {
     double cost = answers ? cost_of_ending(anchors) : kCostOfRows;
     if (is_rare(call_.function)) cost += kCostOfRare;
     for (const auto& [trait, price] : kCosts) cost += traits_.has(trait) ? price : 0;
-    if (cost < 4) traits_.set(cost < 1.05 ? Trait::kCheap : cost < 2.05 ? Trait::kFair : Trait::kDear);
+    if (cost < 4)
+      traits_.set(cost < 1.05 ? Trait::kCheap : cost < 2.05 ? Trait::kFair : Trait::kDear);
     return {traits_, cost};
   }
 
@@ -83,8 +91,8 @@ class Appraiser {
     const bool chooses = std::ranges::contains(progress_.calls, Function::kEither, &Call::function);
     if (traits_.has(Trait::kInQuestion) && !chooses) cost += 2;
     // Counting the one row that was picked says nothing.
-    if (call_.function == Function::kCount && progress_.rows.size() == 1 && !progress_.calls.empty() &&
-        progress_.calls.back().role() != Role::kNarrows) {
+    if (call_.function == Function::kCount && progress_.rows.size() == 1 &&
+        !progress_.calls.empty() && progress_.calls.back().role() != Role::kNarrows) {
       cost += 2;
     }
     return cost;
@@ -98,19 +106,24 @@ class Appraiser {
     // "After 1990" names no column, and needs none.
     traits_.set(Trait::kUnnamed, entity.words.none() && !(is_time && taken_.any()));
     traits_.set(Trait::kAskedFor, entity.marks.has(Mark::kAskedFor));
-    traits_.set(Trait::kNameExplained, entity.words.any() && (entity.words & ~progress_.explained).none());
-    traits_.set(Trait::kPart, view.kind == View::Kind::kSecondNumber || (view.is_text() && view.kind != View::Kind::kText));
+    traits_.set(Trait::kNameExplained,
+                entity.words.any() && (entity.words & ~progress_.explained).none());
+    traits_.set(Trait::kPart, view.kind == View::Kind::kSecondNumber ||
+                                  (view.is_text() && view.kind != View::Kind::kText));
     traits_.set(Trait::kCueAtColumn, follows(cues_, entity.words));
-    traits_.set(Trait::kNameAtValue, follows(entity.words, taken_) || follows(taken_, entity.words));
+    traits_.set(Trait::kNameAtValue,
+                follows(entity.words, taken_) || follows(taken_, entity.words));
     note_earlier_uses(view.column);
   }
 
   void note_value(const Entity& entity) {
     const bool is_cells = entity.type == Type::kCells;
-    const bool is_clear = entity.marks.has(is_cells ? Mark::kClear : Mark::kDigits) || entity.type == Type::kDate;
+    const bool is_clear =
+        entity.marks.has(is_cells ? Mark::kClear : Mark::kDigits) || entity.type == Type::kDate;
     traits_.set(is_clear ? Trait::kClear : Trait::kUnclear);
     if (!is_cells) return;
-    if (signature_of(call_.function).parameters[1] == Type::kBound) return traits_.set(Trait::kRowAsBound);
+    if (signature_of(call_.function).parameters[1] == Type::kBound)
+      return traits_.set(Trait::kRowAsBound);
     const Span& name = question_.entities[entity.view].words;
     traits_.set(Trait::kNameAtValue, follows(name, entity.words) || follows(entity.words, name));
     note_earlier_uses(entity.view);
@@ -136,8 +149,8 @@ class Appraiser {
     for (const Entity& entity : question_.entities) {
       if (entity.marks.has(Mark::kClear) && entity.view == answer.view->column) {
         traits_.set(Trait::kInQuestion, std::ranges::any_of(entity.rows, [&](int32_t row) {
-          return answer.view->values[row] == answer.values.front();
-        }));
+                      return answer.view->values[row] == answer.values.front();
+                    }));
       }
     }
   }

@@ -8,20 +8,42 @@ namespace quadriga::tables {
 
 enum class Trait : uint8_t {
   // Of its function.
-  kCued, kUncued, kFreshCue, kCueAtColumn, kCueAtValue,
+  kCued,
+  kUncued,
+  kFreshCue,
+  kCueAtColumn,
+  kCueAtValue,
   // Of its columns.
-  kNamed, kPartlyNamed, kUnnamed, kAskedFor, kNameExplained, kPart, kTestedBefore, kOrderedBefore,
+  kNamed,
+  kPartlyNamed,
+  kUnnamed,
+  kAskedFor,
+  kNameExplained,
+  kPart,
+  kTestedBefore,
+  kOrderedBefore,
   kNameAtValue,
   // Of its cells and values.
-  kClear, kUnclear, kRowAsBound,
+  kClear,
+  kUnclear,
+  kRowAsBound,
   // Of what it gives: rows, or an answer's items.
-  kNone, kOne, kTwo, kMany,
-  kNumeric, kZeroOrOne, kFraction,
+  kNone,
+  kOne,
+  kTwo,
+  kMany,
+  kNumeric,
+  kZeroOrOne,
+  kFraction,
   kInQuestion,  // the answer is cells that the question names
   // Of what the question has besides.
-  kLeavesAnchor, kLeavesOperator, kLeavesName,
+  kLeavesAnchor,
+  kLeavesOperator,
+  kLeavesName,
   // Its cost.
-  kCheap, kFair, kDear,
+  kCheap,
+  kFair,
+  kDear,
   kCount,
 };
 
@@ -35,7 +57,15 @@ Appraisal appraise(const Step& step, const Progress& progress, const Question& q
 
 // Where a program stands between two calls.
 enum class Situation : uint8_t {
-  kNoRows, kOneRow, kTwoRows, kFewRows, kAllRows, kAnchorLeft, kAnchorsLeft, kOperatorLeft, kNameLeft,
+  kNoRows,
+  kOneRow,
+  kTwoRows,
+  kFewRows,
+  kAllRows,
+  kAnchorLeft,
+  kAnchorsLeft,
+  kOperatorLeft,
+  kNameLeft,
   kCount,
 };
 

@@ -31,18 +31,18 @@ int month_of(std::string_view word) {
 }
 
 std::optional<double> spelt_number(std::string_view word) {
-  const int number = std::max(
-      place_in("one two three four five six seven eight nine ten eleven twelve", word),
-      place_in("first second third fourth fifth sixth seventh eighth ninth tenth", word));
+  const int number =
+      std::max(place_in("one two three four five six seven eight nine ten eleven twelve", word),
+               place_in("first second third fourth fifth sixth seventh eighth ninth tenth", word));
   return number > 0 || word == "zero" ? std::optional<double>(number) : std::nullopt;
 }
 
 std::string key_of_letters(const std::string& word) {
   static const std::map<std::string_view, std::string_view> kForms{
-      {"won", "win"},   {"w", "win"},       {"lost", "loss"},   {"lose", "loss"},
-      {"l", "loss"},    {"losing", "loss"}, {"drew", "draw"},   {"drawn", "draw"},
-      {"pts", "point"}, {"pos", "posit"},   {"born", "birth"},  {"died", "death"},
-      {"men", "man"},   {"women", "woman"}, {"sold", "sale"},   {"wrote", "writer"},
+      {"won", "win"},    {"w", "win"},       {"lost", "loss"},      {"lose", "loss"},
+      {"l", "loss"},     {"losing", "loss"}, {"drew", "draw"},      {"drawn", "draw"},
+      {"pts", "point"},  {"pos", "posit"},   {"born", "birth"},     {"died", "death"},
+      {"men", "man"},    {"women", "woman"}, {"sold", "sale"},      {"wrote", "writer"},
       {"movie", "film"}, {"movies", "film"}, {"country", "nation"}, {"countries", "nation"}};
   if (const auto form = kForms.find(word); form != kForms.end()) return std::string(form->second);
   return word.size() > 3 && tokenization::is_ascii(word) ? porter_stem(word) : word;
@@ -77,7 +77,8 @@ class WordScanner {
  private:
   char byte(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
   size_t digits_at(size_t at) const {
-    return at < text_.size() ? std::min(text_.find_first_not_of(kDigits, at), text_.size()) - at : 0;
+    return at < text_.size() ? std::min(text_.find_first_not_of(kDigits, at), text_.size()) - at
+                             : 0;
   }
   UChar32 character(size_t at) const { return tokenization::character_at(text_, at); }
   bool is_letter(size_t at) const { return at < text_.size() && u_isalpha(character(at)) != 0; }
@@ -121,7 +122,8 @@ class WordScanner {
     }
     if (digits.size() > kLongestNumber) return {.key = digits};
     double value = digits.empty() ? 0 : std::stod(digits);
-    while (at_ - start < kLongestNumber && takes(':', 2)) value = 60 * value + std::stod(take_digits());
+    while (at_ - start < kLongestNumber && takes(':', 2))
+      value = 60 * value + std::stod(take_digits());
     // A mark that comes twice divides a date or a list.
     const char mark = byte(at_);
     const size_t after = at_ + 1 + digits_at(at_ + 1);
@@ -210,11 +212,11 @@ bool has_decimal_comma(std::string_view text) {
 
 bool is_filler(const Word& word) {
   static const std::set<std::string_view> kFillers{
-      "a",     "an",   "and",  "any",  "are",   "as",   "at",    "be",   "been", "by",  "did",
-      "do",    "does", "for",  "from", "had",   "has",  "have",  "he",   "her",  "his", "how",
-      "in",    "is",   "it",   "its",  "many",  "me",   "much",  "of",   "on",   "or",  "s",
-      "she",   "than", "that", "the",  "their", "there", "these", "they", "this", "to",  "was",
-      "were",  "what", "when", "where", "which", "who",  "with"};
+      "a",    "an",   "and",  "any",   "are",   "as",    "at",    "be",   "been", "by",  "did",
+      "do",   "does", "for",  "from",  "had",   "has",   "have",  "he",   "her",  "his", "how",
+      "in",   "is",   "it",   "its",   "many",  "me",    "much",  "of",   "on",   "or",  "s",
+      "she",  "than", "that", "the",   "their", "there", "these", "they", "this", "to",  "was",
+      "were", "what", "when", "where", "which", "who",   "with"};
   return kFillers.contains(word.text);
 }
 

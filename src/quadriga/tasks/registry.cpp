@@ -10,6 +10,7 @@
 #include "quadriga/tasks/classification/builder.h"
 #include "quadriga/tasks/language/builders.h"
 #include "quadriga/tasks/pretrained.h"
+#include "quadriga/tasks/table_qa/builder.h"
 #include "quadriga/tasks/tagging/builder.h"
 
 namespace quadriga {
@@ -41,6 +42,7 @@ TaskRegistry::TaskRegistry() {
   entries_.push_back({classification::make_builder()});
   entries_.push_back({language::make_seq2seq_builder(generation_)});
   entries_.push_back({language::make_causal_builder(generation_)});
+  entries_.push_back({table_qa::make_builder()});
 }
 
 Names TaskRegistry::names() const {
