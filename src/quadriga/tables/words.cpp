@@ -48,6 +48,14 @@ std::string key_of_letters(const std::string& word) {
   return word.size() > 3 && tokenization::is_ascii(word) ? porter_stem(word) : word;
 }
 
+// Of the number that follows `before`. The dash of 3-1 is none.
+bool has_minus(std::string_view before) {
+  for (const std::string_view currency : {"$", "€", "£"}) {
+    if (before.ends_with(currency)) before.remove_suffix(currency.size());
+  }
+  return before == "-" || before.ends_with(" -") || before.ends_with("(-");
+}
+
 // Reads folded text from left to right.
 class WordScanner {
  public:
@@ -114,8 +122,6 @@ class WordScanner {
 
   Word number(char joint) {
     const size_t start = at_;
-    const bool is_negative = start > 0 && byte(start - 1) == '-' &&
-                             (start == 1 || byte(start - 2) == ' ' || byte(start - 2) == '(');
     std::string digits = take_digits();
     if (digits.size() <= 3 && !digits.empty() && digits != "0") {
       while (takes(groups_, 3)) digits += take_digits();
@@ -133,8 +139,12 @@ class WordScanner {
       value += std::stod(decimals) / std::pow(10, decimals.size());
     }
     const std::string_view ending = text_.substr(at_, 2);
+    if ((ending == "e+" || ending == "e-") && digits_at(at_ + 2) == 2) {
+      at_ += 2;
+      value *= std::pow(ending == "e+" ? 10 : 0.1, std::stod(take_digits()));
+    }
     if (place_in("st nd rd th", ending) > 0 && !is_letter(at_ + 2)) at_ += 2;
-    if (is_negative) value = -value;
+    if (has_minus(text_.substr(0, start))) value = -value;
     return {.key = number_text(value), .number = value};
   }
 
