@@ -13,6 +13,7 @@ namespace {
 constexpr const char* kUsage = R"(Quadriga fine-tunes Hugging Face transformer models.
 
   quadriga train    --task T --model_name_or_path M --train_file F [--validation_file V] --output_dir O
+  quadriga train    --task table-qa --train_file F [--data_dir D] --output_dir O
   quadriga train    run.yaml | run.json [flags, which override the file]
   quadriga evaluate --model_name_or_path O --validation_file V [--output_dir E]
   quadriga predict  --model_name_or_path O --test_file F --output_dir P
