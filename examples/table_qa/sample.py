@@ -14,7 +14,9 @@ HEADERS = [("Team", "League", "Points"), ("School", "District", "Pupils"), ("Far
 Row = tuple[str, str, int]
 
 
-def questions(header: tuple[str, str, str], rows: list[Row], draw: random.Random) -> Iterator[tuple[str, object]]:
+def questions(
+    header: tuple[str, str, str], rows: list[Row], draw: random.Random
+) -> Iterator[tuple[str, object]]:
     """Each with its answer."""
     thing, group, unit = (name.lower() for name in header)
     place = draw.randrange(1, len(rows) - 1)
@@ -32,7 +34,10 @@ def questions(header: tuple[str, str, str], rows: list[Row], draw: random.Random
     yield f"How many {thing}s are in the {region} {group}?", len(in_region)
     yield f"How many {thing}s have more than {bound} {unit}?", sum(x > bound for x in numbers)
     yield f"What is the total of {unit} in the {region} {group}?", sum(in_region)
-    yield f"What is the difference in {unit} between {name} and {other}?", abs(number - other_number)
+    yield (
+        f"What is the difference in {unit} between {name} and {other}?",
+        abs(number - other_number),
+    )
 
 
 def write_split(folder: Path, split: str, tables: int) -> Path:

@@ -21,7 +21,8 @@ inline Question ask(std::string_view text) {
 inline std::vector<Draft> completions(const Draft& draft) {
   if (draft.is_whole()) return {draft};
   std::vector<Draft> all;
-  for (const Choice& choice : draft.choices()) all.append_range(completions(draft.after(choice.rule)));
+  for (const Choice& choice : draft.choices())
+    all.append_range(completions(draft.after(choice.rule)));
   return all;
 }
 

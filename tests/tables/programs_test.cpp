@@ -72,11 +72,21 @@ TEST(Executor, RunsEveryFunction) {
 
 TEST(Executor, RefusesProgramsThatAreNotWellTyped) {
   const Question question = ask("owls 950 may 1985");
-  for (const std::vector<std::string>& names : std::vector<std::vector<std::string>>{
-           {}, {"first"}, {"select"}, {kTeam}, {"count", "count"}, {"sum", kTeam}, {"sum", kFounded},
-           {"select", "no such entity"}, {"filter", kTeam, "count"}, {"equal", kPoints, kOwls, "count"},
-           {"less", kFounded, "950", "count"}, {"less", kPoints, "1985-05-xx", "count"}}) {
-    EXPECT_THROW(execute(program_named(names, question), question), std::invalid_argument) << join(names);
+  for (const std::vector<std::string>& names :
+       std::vector<std::vector<std::string>>{{},
+                                             {"first"},
+                                             {"select"},
+                                             {kTeam},
+                                             {"count", "count"},
+                                             {"sum", kTeam},
+                                             {"sum", kFounded},
+                                             {"select", "no such entity"},
+                                             {"filter", kTeam, "count"},
+                                             {"equal", kPoints, kOwls, "count"},
+                                             {"less", kFounded, "950", "count"},
+                                             {"less", kPoints, "1985-05-xx", "count"}}) {
+    EXPECT_THROW(execute(program_named(names, question), question), std::invalid_argument)
+        << join(names);
   }
 }
 
@@ -111,8 +121,10 @@ TEST(Search, PutsTheProgramThatIsMeantFirst) {
     const std::vector<Program> found = Search().programs(question, Target({answer}));
     return found.empty() ? "" : text_of(found.front(), question);
   };
-  EXPECT_EQ(best("Which team has the most points?", "Owls"), R"(select(argmax(rows, "Points".number), "Team"))");
-  EXPECT_EQ(best("How many teams are from Norlnd?", "3"), R"(count(filter(rows, "Town" has "norlnd")))");
+  EXPECT_EQ(best("Which team has the most points?", "Owls"),
+            R"(select(argmax(rows, "Points".number), "Team"))");
+  EXPECT_EQ(best("How many teams are from Norlnd?", "3"),
+            R"(count(filter(rows, "Town" has "norlnd")))");
   EXPECT_EQ(best("Who coaches the Owls?", "Nobody"), "");
 }
 
@@ -144,7 +156,8 @@ TEST(Beam, ThatIsWideEnoughRanksAllPrograms) {
 }
 
 TEST(Beam, AddsUpTheProgramsOfOneAnswer) {
-  const std::vector<Parse> parses{{{1}, {"a"}, std::log(0.4)}, {{2}, {"b"}, std::log(0.3)}, {{3}, {"b"}, std::log(0.2)}};
+  const std::vector<Parse> parses{
+      {{1}, {"a"}, std::log(0.4)}, {{2}, {"b"}, std::log(0.3)}, {{3}, {"b"}, std::log(0.2)}};
   EXPECT_EQ(likeliest_answer(parses).program, Program{2});
   EXPECT_NEAR(std::exp(likeliest_answer(parses).log_probability), 0.5, 1e-9);
 }
@@ -156,7 +169,8 @@ TEST_F(ProgramCacheTest, SearchesAgainOnlyForWhatChangedOrIsDamaged) {
   const auto expected = Tree(Search().programs(question, Target({"Owls"})), {}, question).paths;
   const auto searches = [&](const std::string& answer) {
     ProgramCache cache({}, folder_);
-    EXPECT_EQ(cache.programs(question, Target({answer}), answer).paths == expected, answer == "Owls");
+    EXPECT_EQ(cache.programs(question, Target({answer}), answer).paths == expected,
+              answer == "Owls");
     cache.save();
     return cache.searches();
   };

@@ -15,7 +15,9 @@ Table column_of(const Texts& cells) {
   return Table(grid);
 }
 
-std::vector<double> numbers_in_column(const Texts& cells) { return column_of(cells).views.at(1).numbers; }
+std::vector<double> numbers_in_column(const Texts& cells) {
+  return column_of(cells).views.at(1).numbers;
+}
 
 TEST(Grid, ReadsBothWaysToEscapeQuotes) {
   const Texts row{R"(The "Owl")", "a\\b\nc"};
@@ -25,7 +27,8 @@ TEST(Grid, ReadsBothWaysToEscapeQuotes) {
 }
 
 TEST(Grid, TakesATableAsASpreadsheetSavesIt) {
-  const Grid grid = grid_in("\xEF\xBB\xBFSales;;;\r\n;;;\r\nShop;2020;2020;\r\nAlder;1;2;\r\nFarrow;3\r\n");
+  const Grid grid =
+      grid_in("\xEF\xBB\xBFSales;;;\r\n;;;\r\nShop;2020;2020;\r\nAlder;1;2;\r\nFarrow;3\r\n");
   EXPECT_THAT(grid.names, ElementsAre("Shop", "2020", "2020 (2)"));
   EXPECT_THAT(grid.rows, ElementsAre(Texts{"Alder", "1", "2"}, Texts{"Farrow", "3", ""}));
   EXPECT_THAT(grid.skipped, ElementsAre("a title row"));
@@ -33,25 +36,31 @@ TEST(Grid, TakesATableAsASpreadsheetSavesIt) {
 
 TEST(Grid, RefusesWhatIsNoTableOrTooLarge) {
   EXPECT_THAT([] { grid_in("a,b\n"); }, is_refused("expected rows, found none"));
-  EXPECT_THAT([] { grid_in("a,b\n1,2\n1,2,3\n"); }, is_refused("table.csv:3", "expected 2 columns"));
-  EXPECT_THAT([] { grid_in("a\n" + join(Texts(10'001, "1"), "\n")); }, is_refused("up to 10,000 rows"));
-  EXPECT_THAT([] { grid_in(join(Texts(101, "a"), ",") + "\n1\n"); }, is_refused("up to 100 columns"));
+  EXPECT_THAT([] { grid_in("a,b\n1,2\n1,2,3\n"); },
+              is_refused("table.csv:3", "expected 2 columns"));
+  EXPECT_THAT([] { grid_in("a\n" + join(Texts(10'001, "1"), "\n")); },
+              is_refused("up to 10,000 rows"));
+  EXPECT_THAT([] { grid_in(join(Texts(101, "a"), ",") + "\n1\n"); },
+              is_refused("up to 100 columns"));
 }
 
 TEST(Cells, GiveTheirNumbers) {
-  EXPECT_THAT(numbers_in_column({"1,200.5", "$3", "−4", "2nd", "1:02.5", "1 234", "2 million", ".5", "W 27–24", "-$7", "1.5E+03"}),
+  EXPECT_THAT(numbers_in_column({"1,200.5", "$3", "−4", "2nd", "1:02.5", "1 234", "2 million", ".5",
+                                 "W 27–24", "-$7", "1.5E+03"}),
               ElementsAre(1200.5, 3, -4, 2, 62.5, 1234, 2e6, 0.5, 27, -7, 1500));
   EXPECT_THAT(numbers_in_column({"1.200,5", "0,25", "1.300"}), ElementsAre(1200.5, 0.25, 1300));
   EXPECT_THAT(column_of({"1984–85", "1999–00"}).views.at(2).numbers, ElementsAre(1985, 2000));
 }
 
 TEST(Cells, GiveTheirDates) {
-  EXPECT_THAT(numbers_in_column({"Sept. 3, 2001", "4th of May 1999", "2008-12-31", "12-Mar-08", "June 7"}),
-              ElementsAre(20010903, 19990504, 20081231, 20080312, 607));
+  EXPECT_THAT(
+      numbers_in_column({"Sept. 3, 2001", "4th of May 1999", "2008-12-31", "12-Mar-08", "June 7"}),
+      ElementsAre(20010903, 19990504, 20081231, 20080312, 607));
   EXPECT_THAT(numbers_in_column({"03/04/2008", "25/04/2008"}), ElementsAre(20080403, 20080425));
   EXPECT_THAT(numbers_in_column({"03.04.2008", "04.25.2008"}), ElementsAre(20080304, 20080425));
   EXPECT_THAT(column_of({"03/04/2008", "25/04/2008"}).doubts, testing::IsEmpty());
-  EXPECT_THAT(column_of({"03/04/2008"}).doubts, ElementsAre(testing::HasSubstr("day or the month")));
+  EXPECT_THAT(column_of({"03/04/2008"}).doubts,
+              ElementsAre(testing::HasSubstr("day or the month")));
 }
 
 TEST(Answers, AreNormalised) {
@@ -63,7 +72,9 @@ TEST(Answers, AreNormalised) {
 }
 
 TEST(Answers, MatchAsSetsOfTextsNumbersAndDates) {
-  const auto accepts = [](const Texts& right, const Texts& given) { return Target(right).accepts(given); };
+  const auto accepts = [](const Texts& right, const Texts& given) {
+    return Target(right).accepts(given);
+  };
   EXPECT_TRUE(accepts({"Owls", "Hares"}, {"hares", "Owls (A)", "OWLS"}));
   EXPECT_FALSE(accepts({"Owls", "Hares"}, {"Owls"}));
   EXPECT_FALSE(accepts({"Owls"}, {"Owls", "Hares"}));

@@ -14,7 +14,8 @@ const Grammar kTinyGrammar{2};
 
 Example example_of(const std::string& text, const std::string& answer) {
   const auto item = std::make_shared<Item>(
-      ask(text, {{"Team", "Points"}, {{"Owls", "7"}, {"Hares", "2"}, {"Otters", "5"}}}), Target({answer}));
+      ask(text, {{"Team", "Points"}, {{"Owls", "7"}, {"Hares", "2"}, {"Otters", "5"}}}),
+      Target({answer}));
   std::vector<Program> right;
   for (const Draft& draft : completions(Draft(kTinyGrammar, item->question))) {
     if (draft.answer().is(*item->target)) right.push_back(draft.program());
@@ -31,9 +32,10 @@ TEST(TableParser, HasTheLossOfEnumeration) {
     BlockExecutor executor(model, {}, {{}}, workers);
     testing::fill_at_random(executor, 0.3);
     const TableTask task(parser, 1000, 1000);
-    const std::vector examples{example_of("which team has the most points?", "Owls"),
-                               example_of("who is missing?", "Nobody"),
-                               example_of("how many teams have over 3 points, like the owls?", "2")};
+    const std::vector examples{
+        example_of("which team has the most points?", "Owls"),
+        example_of("who is missing?", "Nobody"),
+        example_of("how many teams have over 3 points, like the owls?", "2")};
     const Inference batched = task.infer(examples, executor);
 
     double expected = 0;
@@ -41,7 +43,8 @@ TEST(TableParser, HasTheLossOfEnumeration) {
       const Item& item = item_of(examples[i]);
       std::map<std::string, double> decoded;
       const Json record = task.record(examples[i], batched.outputs[i]);
-      for (const Json& parse : record.at("beam")) decoded[parse.at("program")] = parse.at("probability");
+      for (const Json& parse : record.at("beam"))
+        decoded[parse.at("program")] = parse.at("probability");
       double all = 0;
       double right = 0;
       for (const Draft& draft : completions(Draft(kTinyGrammar, item.question))) {
@@ -50,7 +53,8 @@ TEST(TableParser, HasTheLossOfEnumeration) {
         const Example one{.data = Value::opaque<Item>(alone)};
         const Value state = executor.infer(task.collate({&one, 1}, std::nullopt));
         const double probability = std::exp(-state.at("loss").tensor(kLossTerm).item<double>());
-        EXPECT_NEAR(decoded.at(text_of(draft.program(), item.question)), probability, 1e-4 * probability);
+        EXPECT_NEAR(decoded.at(text_of(draft.program(), item.question)), probability,
+                    1e-4 * probability);
         all += probability;
         if (draft.answer().is(*item.target)) right += probability;
       }
@@ -59,7 +63,8 @@ TEST(TableParser, HasTheLossOfEnumeration) {
     }
     EXPECT_GT(item_of(examples[2]).programs.paths.size(), 3);
     EXPECT_EQ(task.counts(examples).at(kLossTerm), 2);
-    EXPECT_NEAR(batched.loss.at(kLossTerm).as<at::Tensor>().item<double>(), expected, 1e-5 * expected);
+    EXPECT_NEAR(batched.loss.at(kLossTerm).as<at::Tensor>().item<double>(), expected,
+                1e-5 * expected);
   });
 }
 

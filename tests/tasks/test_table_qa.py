@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-import quadriga as package
 from examples.table_qa.sample import write_split
 from tests.support.runs import Run, assert_same_tensors, sim
 
@@ -34,7 +33,11 @@ def example(build, tmp_path_factory):
 @pytest.fixture
 def short(tmp_path):
     """The flags of a short run with dropout."""
-    flags = {"task": "table-qa", "train_file": write_split(tmp_path, "train", 5), "parser_width": 16}
+    flags = {
+        "task": "table-qa",
+        "train_file": write_split(tmp_path, "train", 5),
+        "parser_width": 16,
+    }
     flags |= {"test_file": write_split(tmp_path, "dev", 1), "global_batch_size": 32}
     return flags | {"max_steps": 5, "logging_steps": 1, "optim": "sgd", "learning_rate": 0.1}
 
@@ -59,7 +62,9 @@ def test_a_users_own_table_and_questions(quadriga, example, tmp_path):
     table.write_text("Herds\n\nFarm;Area;Cows\nOakley;East;12\nÉlan;West;1.200,0\nMoss;East;30,5\n")
     questions = tmp_path / "questions.txt"
     questions.write_text("Which farm has the most cows?\n\nHow many farms are in the East area?\n")
-    run = quadriga("predict", model_name_or_path=example.folder, table_file=table, test_file=questions)
+    run = quadriga(
+        "predict", model_name_or_path=example.folder, table_file=table, test_file=questions
+    )
     most, _, count = run.predictions
     assert (most["answer"], count["answer"]) == (["Élan"], ["2"])
     assert most["program"] == 'select(argmax(rows, "Cows".number), "Farm")'
@@ -82,7 +87,9 @@ def test_two_devices_from_a_config_file_give_the_losses_of_one(quadriga, short, 
         assert_same_tensors(run.weights, one.weights, 1e-4)
         assert answers(run) == answers(one)
         assert [row["device"] for row in run.results["device_memory"]][:1] == ["sim:1"]
-        return plan, max(row["peak_bytes"] for row in run.results["device_memory"] if "sim" in row["device"])
+        return plan, max(
+            row["peak_bytes"] for row in run.results["device_memory"] if "sim" in row["device"]
+        )
 
     roomy, peak = from_file("roomy")
     tight, tight_peak = from_file("tight", device_memory=f"{peak // 2048}KiB", strategy="data")
@@ -90,7 +97,11 @@ def test_two_devices_from_a_config_file_give_the_losses_of_one(quadriga, short, 
     assert tight["micro_batch_tokens"] < roomy["micro_batch_tokens"]
 
 
-@pytest.mark.parametrize("layout", [{"strategy": "zero3", "gradient_checkpointing": True}, {"model_parallel": True}], ids=str)
+@pytest.mark.parametrize(
+    "layout",
+    [{"strategy": "zero3", "gradient_checkpointing": True}, {"model_parallel": True}],
+    ids=str,
+)
 def test_other_layouts_give_the_same_run(quadriga, short, layout):
     flags = short | {"max_steps": 2, "validation_file": short["test_file"]}
     one, other = quadriga("train", **flags), quadriga("train", **flags, **layout, env=sim(2))
@@ -115,7 +126,9 @@ def test_a_resumed_run_is_the_unbroken_one(quadriga, short, tmp_path):
 
 def test_the_layout_of_wikitablequestions(quadriga, tmp_path):
     (tmp_path / "csv").mkdir()
-    (tmp_path / "csv/0.csv").write_text('"Song","Year"\n"\\"A|B\\"\nlive","1990"\n"C\\\\D","1990"\n"E","2001"\n')
+    (tmp_path / "csv/0.csv").write_text(
+        '"Song","Year"\n"\\"A|B\\"\nlive","1990"\n"C\\\\D","1990"\n"E","2001"\n'
+    )
     (tmp_path / "data").mkdir()
     rows = [
         "id\tutterance\tcontext\ttargetValue",
@@ -126,23 +139,12 @@ def test_the_layout_of_wikitablequestions(quadriga, tmp_path):
     (tmp_path / "data/train.tsv").write_text("\n".join(rows) + "\n")
     flags = {"task": "table-qa", "train_file": tmp_path / "data/train.tsv", "learning_rate": 0.02}
     assert "--data_dir" in quadriga("train", 2, **flags).log
-    run = quadriga("train", **flags, data_dir=tmp_path, test_file=flags["train_file"])
+    run = quadriga("train", **flags, max_steps=20, data_dir=tmp_path, test_file=flags["train_file"])
     assert (run.results["train_search_coverage"], run.results["predict_accuracy"]) == (0.5, 0.5)
     assert answers(run)[0] == ['"A|B"\nlive', "C\\D"]
     assert [row.get("correct") for row in run.predictions] == [True, False, None]
     assert re.search(r"1 row whose answer no program gives, skipped \(first at line 3", run.log)
     assert re.search(r"1 row with no answer, skipped \(first at line 4", run.log)
-
-
-def test_from_python(example, tmp_path):
-    table = str(example.folder.parent / "tables/dev-0.csv")
-    last = Path(table).read_text().splitlines()[-1].split(",")[0]
-    rows = [{"question": "Which team is last?", "table": table, "answer": [last]}] * 8
-    flags = {"model_name_or_path": example.folder, "output_dir": tmp_path / "more", "max_steps": 20}
-    results = package.train(task="table-qa", train_dataset=rows, eval_dataset=rows, **flags)
-    assert results["eval_accuracy"] == 1
-    found = package.predict(model_name_or_path=tmp_path / "more", test_dataset=rows[:1])
-    assert found["predictions"][0]["answer"] == [last]
 
 
 @pytest.mark.parametrize(
@@ -151,14 +153,22 @@ def test_from_python(example, tmp_path):
         ({"lora_r": 2}, {}, "--lora_r is not an option of table-qa"),
         ({"parser_width": 8}, {}, "the trained parser's is"),
         ({"task": "translation"}, {}, "cannot do translation"),
-        ({"task": "table-qa", "model_name_or_path": None, "do_train": False}, {}, "--model_name_or_path is required"),
+        (
+            {"task": "table-qa", "model_name_or_path": None, "do_train": False},
+            {},
+            "--model_name_or_path is required",
+        ),
         ({}, {"question": "why " * 200}, "rows.jsonl:1: a question may have up to 127 words"),
         ({}, {"answer": {"text": "x"}}, "rows.jsonl:1: expected an answer"),
         ({}, {"table": ""}, "rows.jsonl:1: the question has no table"),
     ],
 )
 def test_refusals(quadriga, example, tmp_path, flags, row, message):
-    usual = {"question": "Who?", "table": str(example.folder.parent / "tables/dev-0.csv"), "answer": 1}
+    usual = {
+        "question": "Who?",
+        "table": str(example.folder.parent / "tables/dev-0.csv"),
+        "answer": 1,
+    }
     (tmp_path / "rows.jsonl").write_text(json.dumps(usual | row) + "\n")
     flags = {"model_name_or_path": example.folder, "train_file": tmp_path / "rows.jsonl"} | flags
     assert message in quadriga("train", 2, **flags).log

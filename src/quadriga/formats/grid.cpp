@@ -41,7 +41,8 @@ TableLayout layout_of_grid(const fs::path& path) {
                     "Save it as CSV in UTF-8, with a header.");
   }
   const bool is_tsv = has_extension(path, {".tsv", ".tab"});
-  if (is_tsv || !escapes_with_backslashes(read_file(path))) return layout_of(path, {}, is_tsv);
+  if (is_tsv || !escapes_with_backslashes(read_file(path)))
+    return layout_of(path, {}, is_tsv, true);
   const Dialect dialect{.backslashes = true};
   return {dialect, trimmed(CellReader(path, dialect).next().value())};
 }

@@ -127,7 +127,8 @@ bool starts_with_data(Rows table, const std::vector<Field>& fields) {
 
 }  // namespace
 
-TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool is_tsv) {
+TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool is_tsv,
+                      bool has_header) {
   LineReader lines(input.preview());
   const auto declared = declared_separator(lines.next().value_or(""));
   Dialect dialect{.cr_ends_line = ends_lines_with_cr(input)};
@@ -154,7 +155,7 @@ TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool
     refuse_no_rows(input.path());
   }
 
-  const bool is_header = !starts_with_data(best->table(), fields);
+  const bool is_header = has_header || !starts_with_data(best->table(), fields);
   // Above data, what looked like a title may be a row with empty cells.
   const size_t width = best->table().front().cells.size();
   if (!is_header && best->rows.front().cells.size() == width) best->header = 0;

@@ -14,7 +14,9 @@ struct TableLayout {
 };
 
 // From the table's first rows, leaving a pipe unread. The fields' names help to find the header.
-TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool is_tsv);
+// If the caller knows that it `has_header`, names may look like data, as years do.
+TableLayout layout_of(const Input& input, const std::vector<Field>& fields, bool is_tsv,
+                      bool has_header = false);
 
 // With its cells trimmed.
 TableRow trimmed(TableRow row);

@@ -127,7 +127,9 @@ class Builder final : public TaskBuilder {
             "merge_lora"};
   }
   std::map<std::string, std::string> defaults() const override {
-    return {{"learning_rate", "0.003"}, {"num_train_epochs", "15"}};
+    return {{"learning_rate", "0.003"},
+            {"num_train_epochs", "5"},
+            {"per_device_train_batch_size", "16"}};
   }
 
   std::string own_model_type() const override { return kModelType; }
