@@ -35,9 +35,7 @@ def main() -> None:
         folder = Path(scratch)
         untouched = {"learning_rate": 0, "max_steps": 1}
         on_train = results_of(args, folder, validation_file=args.data / TRAIN, **untouched)
-        print(
-            f"Training questions with a program from the search: {on_train['train_search_coverage']:.1%}"
-        )
+        print(f"Training questions with a right program: {on_train['train_search_coverage']:.1%}")
         print(f"With one in the untrained parser's beam: {on_train['eval_beam_accuracy']:.1%}")
         print("| Parser | Dev | Dev, in the beam | Test | Training |\n|---|---|---|---|---|")
         runs: dict[str, dict[str, int]] = {"Untrained": untouched}

@@ -63,12 +63,17 @@ def test_a_users_own_table_and_questions(quadriga, example, tmp_path):
     questions = tmp_path / "questions.txt"
     questions.write_text("Which farm has the most cows?\n\nHow many farms are in the East area?\n")
     run = quadriga(
-        "predict", model_name_or_path=example.folder, table_file=table, test_file=questions
+        "predict",
+        model_name_or_path=example.folder,
+        table_file=table,
+        test_file=questions,
+        return_programs=10,
     )
     most, _, count = run.predictions
     assert (most["answer"], count["answer"]) == (["Élan"], ["2"])
     assert most["program"] == 'select(argmax(rows, "Cows".number), "Farm")'
-    assert 0.5 < most["probability"] <= 1.0001
+    agreeing = [parse["probability"] for parse in most["beam"] if parse["answer"] == ["Élan"]]
+    assert most["probability"] == pytest.approx(sum(agreeing))
     assert "1 row with no question" in run.log
     assert "on a table with a title row (skipped)" in run.log
 
@@ -159,7 +164,7 @@ def test_the_layout_of_wikitablequestions(quadriga, tmp_path):
             "--model_name_or_path is required",
         ),
         ({}, {"question": "why " * 200}, "rows.jsonl:1: a question may have up to 127 words"),
-        ({}, {"answer": {"text": "x"}}, "rows.jsonl:1: expected an answer"),
+        ({}, {"answer": [["x"]]}, "rows.jsonl:1: expected an answer"),
         ({}, {"table": ""}, "rows.jsonl:1: the question has no table"),
     ],
 )

@@ -13,6 +13,12 @@ namespace {
 constexpr std::string_view kOperators =
     "*est most least first last next after before previous above below difference average same not "
     "or than over under besides other combined";
+constexpr std::string_view kUpward =
+    "most more highest higher largest larger biggest bigger longest longer tallest taller greatest "
+    "greater maximum heaviest latest later newest recent over above after since exceed exceeded";
+constexpr std::string_view kDownward =
+    "least less fewest fewer lowest lower smallest smaller shortest shorter minimum lightest "
+    "earliest earlier under below before prior until";
 // They stand between "which" and its noun, or say nothing of the table.
 constexpr std::string_view kGeneral =
     "name number total amount only tell list listed chart table one";
@@ -130,6 +136,8 @@ Question::Question(Words its_words, std::shared_ptr<const Table> its_table)
   }
   operators &= ~(quoted | names);
   const Span bounding = words_listed("at", words) << 1 & words_listed("least most", words);
+  upward = words_listed(kUpward, words) ^ bounding;  // "at least" points up
+  downward = words_listed(kDownward, words) ^ bounding;
   for (int function = 0; function < kFunctions; ++function) {
     const Signature& signature = signature_of(static_cast<Function>(function));
     cues[function] = words_listed(signature.cues, words) & ~quoted;

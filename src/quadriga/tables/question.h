@@ -99,7 +99,8 @@ struct Question {
   // such as "most".
   std::vector<Span> anchors;
   Span operators;
-  Span asked;  // the noun of "which team"
+  Span upward, downward;  // words such as "highest", and such as "under"
+  Span asked;             // the noun of "which team"
 };
 
 // "select(argmax(rows, "Points".number), "Team")". The program is well typed.

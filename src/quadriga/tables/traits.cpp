@@ -10,7 +10,8 @@ constexpr double kCostOfRows = 0.7;  // of each call before the answer
 constexpr double kCostOfRare = 0.7;
 constexpr double kCostOfAnchor = 2;  // of each that is left
 constexpr double kCostOfOperator = 1;
-constexpr std::array<std::pair<Trait, double>, 7> kCosts{{{Trait::kUncued, 2},
+constexpr std::array<std::pair<Trait, double>, 8> kCosts{{{Trait::kContrary, 1},
+                                                          {Trait::kUncued, 2},
                                                           {Trait::kPartlyNamed, 0.3},
                                                           {Trait::kUnnamed, 1},
                                                           {Trait::kPart, 0.5},
@@ -22,6 +23,14 @@ bool is_rare(Function function) {
   using enum Function;
   return std::ranges::contains(
       std::array{kBlank, kFilled, kRarest, kNumber, kCountDistinct, kGap, kAdd}, function);
+}
+
+bool is_contrary(Function function, const Span& cues, const Question& question) {
+  using enum Function;
+  const bool up = (cues & question.upward).any();
+  if (up == (cues & question.downward).any()) return false;
+  return std::ranges::contains(
+      up ? std::array{kLess, kAtMost, kArgmin} : std::array{kGreater, kAtLeast, kArgmax}, function);
 }
 
 // Whether a word of `later` is among the three after one of `earlier`.
@@ -57,6 +66,7 @@ class Appraiser {
     traits_.set(Trait::kCued, cues_.any());
     traits_.set(Trait::kUncued, cues_.none() && !signature_of(call_.function).cues.empty());
     traits_.set(Trait::kFreshCue, (cues_ & ~progress_.explained).any());
+    traits_.set(Trait::kContrary, is_contrary(call_.function, cues_, question_));
     traits_.set(Trait::kCueAtValue, follows(cues_, taken_));
     for (const int32_t place : call_.arguments) {
       if (place == Call::kAbsent) continue;

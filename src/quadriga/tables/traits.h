@@ -11,6 +11,7 @@ enum class Trait : uint8_t {
   kCued,
   kUncued,
   kFreshCue,
+  kContrary,  // its cues point the other way
   kCueAtColumn,
   kCueAtValue,
   // Of its columns.

@@ -108,7 +108,7 @@ class QuestionEncoder {
         add(std::string_view(item));
       return items;
     }
-    for (const Json& item : value.is_object() ? Json::array({value}) : value) {
+    for (const Json& item : value) {
       if (!item.is_string() && !item.is_number()) {
         throw UserError(cat(place, ": expected an answer, found ", quote(value.dump())),
                         "Give a text or a number, or a list of them.");
