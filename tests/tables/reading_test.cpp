@@ -52,6 +52,18 @@ TEST(Cells, GiveTheirNumbers) {
   EXPECT_THAT(column_of({"1984–85", "1999–00"}).views.at(2).numbers, ElementsAre(1985, 2000));
 }
 
+TEST(Cells, FollowTheTablesDecimalCommasOrAreDoubted) {
+  const Table table(grid_in("```\nx;y\n1.200;0,5\n950;2\n```\n"));
+  EXPECT_THAT(table.views.at(2).numbers, ElementsAre(1200, 950));
+  EXPECT_THAT(table.doubts, ElementsAre("a Markdown fence (skipped)"));
+  EXPECT_THAT(column_of({"1.200", "950"}).doubts,
+              ElementsAre(testing::HasSubstr("read as decimals")));
+  EXPECT_THAT(Table(grid_in("Goals,\nfor,against\n1,2\n3,4\n")).doubts,
+              ElementsAre("a title row (skipped)"));
+  EXPECT_THAT(Table(grid_in("Goals,Goals\nfor,against\n1,2\n3,4\n")).doubts,
+              ElementsAre(testing::HasSubstr("second header")));
+}
+
 TEST(Cells, GiveTheirDates) {
   EXPECT_THAT(
       numbers_in_column({"Sept. 3, 2001", "4th of May 1999", "2008-12-31", "12-Mar-08", "June 7"}),

@@ -90,6 +90,10 @@ Grid read_grid(const fs::path& path) {
   while (std::optional<TableRow> read = reader.next()) {
     TableRow row = trimmed(std::move(*read));
     if (row.filled() == 0 || row.line == layout.first.line) continue;
+    if (row.filled() == 1 && row.cells.front().starts_with("```")) {
+      skip("a Markdown fence");
+      continue;
+    }
     if (row.line < layout.first.line || (row.filled() > 1 && row.cells == layout.first.cells)) {
       skip(row.line < layout.first.line ? "a title row" : "a repeated header");
       continue;

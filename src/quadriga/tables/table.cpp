@@ -24,13 +24,47 @@ bool is_blank(const std::string& plain) {
   return plain.find_first_not_of("-? ") == plain.npos || plain == "n/a";
 }
 
+bool has_decimal_commas(const Texts& cells) {
+  return 4 * std::ranges::count_if(cells, has_decimal_comma) > std::ssize(cells);
+}
+
+// As 950 and 1.200 together do.
+bool may_group_with_points(const Texts& cells) {
+  int64_t whole = 0;
+  int64_t grouped = 0;
+  for (const std::string& cell : cells) {
+    const size_t end = cell.find_first_not_of("0123456789");
+    const bool is_grouped = end >= 1 && end <= 3 && cell[end] == '.' && cell.size() == end + 4;
+    if (end != cell.npos && (!is_grouped || cell.starts_with('0'))) return false;
+    if (cell.size() > 1) ++(is_grouped ? grouped : whole);
+  }
+  return whole > 0 && grouped > 0;
+}
+
+// Whether the first row has words in each column that otherwise has numbers.
+bool has_second_header(const Table& table) {
+  int columns = 0;
+  for (const View& view : table.views) {
+    if (view.kind != Kind::kNumber) continue;
+    if (!std::isnan(view.numbers.front())) return false;
+    if (table.views[view.column].values.front() != View::kBlank) ++columns;
+  }
+  return columns > 1;
+}
+
 // The views of one column.
 class ColumnReader {
  public:
-  ColumnReader(Table& table, int column, Texts cells)
+  // A column that shows no decimal comma follows any other that does.
+  ColumnReader(Table& table, int column, Texts cells, bool others_have_decimal_commas)
       : table_(table), column_(column), cells_(std::move(cells)) {
-    const auto with_comma = std::ranges::count_if(cells_, has_decimal_comma);
-    const bool decimal_comma = 4 * with_comma > std::ssize(cells_);
+    const auto has_comma = [](const std::string& cell) { return cell.contains(','); };
+    const bool decimal_comma =
+        has_decimal_commas(cells_) ||
+        (others_have_decimal_commas && std::ranges::none_of(cells_, has_comma));
+    if (!decimal_comma && may_group_with_points(cells_)) {
+      table_.doubts.emplace_back("numbers such as 1.200 among whole ones (read as decimals)");
+    }
     for (const std::string& cell : cells_) words_.push_back(words_of(cell, decimal_comma));
     filled_ = std::ranges::count_if(words_, [](const Words& words) { return !words.empty(); });
   }
@@ -165,12 +199,17 @@ Table::Table(const Grid& grid) : size(static_cast<int32_t>(grid.rows.size())) {
   Hasher hasher;
   std::unordered_map<std::string, int32_t> places;
   views.resize(grid.names.size());
+  std::vector<Texts> cells(grid.names.size());
+  for (const Texts& row : grid.rows) {
+    for (size_t place = 0; place < cells.size(); ++place) {
+      hasher.add(cells[place].emplace_back(row[place]));
+    }
+  }
+  const bool decimal_commas = std::ranges::any_of(cells, has_decimal_commas);
   for (int place = 0; place < std::ssize(grid.names); ++place) {
     Column& column = columns.emplace_back(grid.names[place], words_of(grid.names[place]));
     hasher.add(column.name).add(std::to_string(size));
-    Texts cells;
-    for (const Texts& row : grid.rows) hasher.add(cells.emplace_back(row[place]));
-    ColumnReader reader(*this, place, std::move(cells));
+    ColumnReader reader(*this, place, std::move(cells[place]), decimal_commas);
     for (const Words& words : reader.words()) {
       std::vector<int32_t>& cell = column.cells.emplace_back();
       for (const Word& word : words) {
@@ -181,6 +220,7 @@ Table::Table(const Grid& grid) : size(static_cast<int32_t>(grid.rows.size())) {
     }
     reader.add_views();
   }
+  if (has_second_header(*this)) doubts.emplace_back("what may be a second header (read as data)");
   std::ranges::sort(doubts);
   doubts.erase(std::ranges::unique(doubts).begin(), doubts.end());
   hash = hasher.hex();
