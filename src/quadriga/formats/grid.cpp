@@ -51,10 +51,11 @@ TableLayout layout_of_grid(const fs::path& path) {
 void name_apart(std::vector<std::string>& names) {
   for (auto name = names.begin(); name != names.end(); ++name) {
     if (name->empty()) *name = cat("column ", name - names.begin() + 1);
-    const std::string stem = *name;
-    for (int copy = 2; std::find(names.begin(), name, *name) != name; ++copy) {
-      *name = cat(stem, " (", copy, ")");
+    std::string own = *name;
+    for (int copy = 2; std::find(names.begin(), name, own) != name; ++copy) {
+      own = cat(*name, " (", copy, ")");
     }
+    *name = std::move(own);
   }
 }
 

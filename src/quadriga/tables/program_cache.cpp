@@ -52,8 +52,8 @@ Json ProgramCache::stored(const std::string& file, const std::string& key) {
   if (is_new && !folder_.empty()) {
     try {
       shelf->second.entries = read_json_object(folder_ / file);
-    } catch (
-        const UserError&) {  // NOLINT(bugprone-empty-catch): absent or damaged, it is made anew
+    } catch (const UserError&) {
+      shelf->second.entries = Json::object();  // absent or damaged, it is made anew
     }
   }
   return shelf->second.entries.value(key, Json());

@@ -1,5 +1,6 @@
 #include "quadriga/tasks/table_qa/lstm.h"
 
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
 
