@@ -1,6 +1,6 @@
 # Trains a table parser from nothing, in a few seconds:
 #
-#   python3 examples/table_qa/sample.py build/table-qa
+#   python3 examples/table_qa/make_tables.py build/table-qa
 #   build/quadriga train examples/table_qa/run.yaml
 task: table-qa
 train_file: build/table-qa/train.tsv

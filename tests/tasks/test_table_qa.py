@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from examples.table_qa.sample import write_split
+from examples.table_qa.make_tables import write_split
 from tests.support.runs import Run, assert_same_tensors, sim
 
 EXAMPLE = Path(__file__).parents[2] / "examples/table_qa/run.yaml"

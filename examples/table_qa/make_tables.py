@@ -1,4 +1,4 @@
-"""Writes made-up tables, and questions about them: python3 sample.py FOLDER"""
+"""Writes made-up tables, and questions about them: python3 make_tables.py FOLDER"""
 
 import csv
 import random
