@@ -14,7 +14,7 @@ struct Packing {
   at::Tensor slots;      // int64 [rows]: the place in a flattened [sequences, longest] grid
   int64_t longest = 0;
 
-  // Built on the host. Every length is positive.
+  // Built on the host. A length may be 0, unless a kernel is to read it.
   static Packing of(std::span<const int64_t> lengths);
   static Packing from(const Value& value);
   Value value() const;
