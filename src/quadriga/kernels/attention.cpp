@@ -21,7 +21,7 @@ bool has_kernels(const AttentionInput& input, const AttentionForm& form) {
   if (input.source.defined() && !has_kernels_for(input.source)) return false;
   return cpu::has_kernels_for(input.queries) ||
          (gpu::has_kernels_for(input.queries) && form.head_size <= Tiles::kLargestHead &&
-          form.head_size % Tiles::kHeadMultiple == 0);
+          form.head_size % Tiles::kHeadMultiple == 0 && !input.pair_bias.defined());
 }
 
 void run_on(const at::Tensor& queries, const job::Attention& job) {
@@ -72,6 +72,9 @@ at::Tensor plain::attention(const AttentionInput& input, const AttentionForm& fo
     scores = scores + input.distance_bias.index_select(1, distance.flatten() + packing.longest - 1)
                           .view({form.key_heads, -1, packing.longest, packing.longest});
   }
+  if (input.pair_bias.defined()) {
+    scores = scores + by_head(packing, input.pair_bias.transpose(0, 1).flatten(1), packing.longest);
+  }
   at::Tensor hidden = keyed.grid_mask().logical_not().view({-1, 1, 1, 1, keyed.longest});
   if (form.causal) hidden = hidden.logical_or(distance > 0);
   if (form.window > 0) hidden = hidden.logical_or(distance <= -form.window);
@@ -110,21 +113,22 @@ at::Tensor attention(const AttentionInput& input, const AttentionForm& form,
   const at::Tensor y = queries.new_empty({queries.size(0), form.width()});
   const at::Tensor statistics =
       on_gpu ? y.new_empty({y.size(0), form.heads, 2}, at::kFloat) : at::Tensor();
-  const job::Attention forward{form,
-                               input.packing.sequences(),
-                               input.packing.longest,
-                               input.key_packing().longest,
-                               data<int64_t>(input.packing.offsets),
-                               data<int64_t>(input.key_packing().offsets),
-                               dropout.mask(),
-                               data<void>(queries),
-                               keys_in(queries, input.source),
-                               queries.size(1),
-                               (cross ? input.source : queries).size(1),
-                               data(bias),
-                               bias.defined() ? bias.size(1) : 0,
-                               data<void>(y),
-                               data(statistics)};
+  job::Attention forward{form,
+                         input.packing.sequences(),
+                         input.packing.longest,
+                         input.key_packing().longest,
+                         data<int64_t>(input.packing.offsets),
+                         data<int64_t>(input.key_packing().offsets),
+                         dropout.mask(),
+                         data<void>(queries),
+                         keys_in(queries, input.source),
+                         queries.size(1),
+                         (cross ? input.source : queries).size(1),
+                         data(bias),
+                         bias.defined() ? bias.size(1) : 0,
+                         data<void>(y),
+                         data(statistics)};
+  forward.pair_bias = data(input.pair_bias);
   run_on(queries, forward);
 
   // What the job points to. Only a GPU reads y again.

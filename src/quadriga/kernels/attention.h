@@ -15,6 +15,9 @@ struct AttentionInput {
   // For cross-attention: [source tokens, 2 x key_width], with a source for each sequence.
   at::Tensor source;
   Packing source_packing;
+  // A constant that is added to self-attention's scores: fp32 [heads, tokens, longest], by the
+  // query's row and the key's position. Optional. With it a GPU runs the plain twin.
+  at::Tensor pair_bias;
 
   const Packing& key_packing() const { return source.defined() ? source_packing : packing; }
   at::Tensor keys_and_values(const AttentionForm& form) const;

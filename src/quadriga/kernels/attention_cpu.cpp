@@ -74,6 +74,11 @@ class Head {
       const float* bias = job_.distance_bias + bias_at(query);
       each_vector(seen, [&](Lanes lanes) { lanes.add_to(row, lanes.load(bias) / Vec(scale_)); });
     }
+    if (job_.pair_bias != nullptr) {
+      const int64_t tokens = job_.query_offsets[job_.sequences];
+      const float* bias = job_.pair_bias + (head_ * tokens + first_ + query) * job_.longest;
+      each_vector(seen, [&](Lanes lanes) { lanes.add_to(row, lanes.load(bias) / Vec(scale_)); });
+    }
     const int64_t end = job_.form.causal ? query + 1 : seen;
     const int64_t begin = job_.form.window > 0 ? end - smaller(end, job_.form.window) : 0;
     softmax(row + begin, end - begin, scale_);

@@ -20,7 +20,8 @@ void allow_flash_attention(bool allowed) { flash_allowed = allowed; }
 bool takes(const AttentionInput& input, const AttentionForm& form, const Dropout& dropout) {
   const bool is_plain_mask = form.window == 0 || input.packing.longest <= form.window;
   return acts_as(input.queries) == c10::kCUDA && form.head_size % kHeadMultiple == 0 &&
-         is_plain_mask && !input.distance_bias.defined() && !dropout.active();
+         is_plain_mask && !input.distance_bias.defined() && !input.pair_bias.defined() &&
+         !dropout.active();
 }
 
 at::Tensor attention(const AttentionInput& input, const AttentionForm& form) {

@@ -150,6 +150,7 @@ struct Attention {
   void* dqueries = nullptr;
   void* dkeys = nullptr;
   float* dbias = nullptr;  // [sequences, heads, distances], zeroed, or on a GPU just one; or null
+  const float* pair_bias = nullptr;  // only on the CPU: [heads, tokens, longest]; or null
 
   template <Isa>
   void run() const;
