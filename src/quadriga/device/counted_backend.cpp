@@ -166,6 +166,9 @@ void install(DeviceType type, Copy copy, torch::CppFunction (*fallback)()) {
   aten.impl("_reshape_alias", at::native::_reshape_alias);
   // One kernel, as on a GPU. LibTorch's stand-in for other back ends keeps more for backward.
   aten.impl("native_layer_norm", fallback());
+  // LibTorch has no stand-in for these.
+  aten.impl("convolution", fallback());
+  aten.impl("convolution_backward", fallback());
 }
 
 Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack,

@@ -1,6 +1,7 @@
 #include "quadriga/device/paper.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/native/ConvUtils.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/util/ScopeExit.h>
 
@@ -40,6 +41,23 @@ Results attention_backward(Arguments given) {
   return {like(given[1]), like(given[2]), like(given[3])};
 }
 
+// The arguments: input, weight, bias, stride, padding, dilation, and whether it is transposed.
+Results convolution(Arguments given) {
+  TORCH_CHECK(!given[6].toBool(), "a transposed convolution cannot be planned");
+  const at::Tensor& x = given[0].toTensor();
+  return {x.new_empty(at::native::conv_output_size(x.sizes(), given[1].toTensor().sizes(),
+                                                   given[4].toIntVector(), given[3].toIntVector(),
+                                                   given[5].toIntVector()))};
+}
+
+// The last argument says which are wanted, of the gradients of input, weight and bias.
+Results convolution_backward(Arguments given) {
+  const c10::List<bool> wanted = given.back().toBoolList();
+  const at::Tensor& dy = given[0].toTensor();
+  return {wanted[0] ? like(given[1]) : at::Tensor(), wanted[1] ? like(given[2]) : at::Tensor(),
+          wanted[2] ? dy.new_empty({dy.size(1)}) : at::Tensor()};
+}
+
 // The results of operators that would be slow on the host, or that it lacks. Most others need no
 // line here, since LibTorch makes their results before it asks a back end to fill them.
 const std::map<std::string, Results (*)(Arguments)> kShapes{
@@ -57,6 +75,8 @@ const std::map<std::string, Results (*)(Arguments)> kShapes{
      }},
     {"aten::native_layer_norm_backward",
      [](Arguments given) -> Results { return {like(given[1]), like(given[5]), like(given[6])}; }},
+    {"aten::convolution", convolution},
+    {"aten::convolution_backward", convolution_backward},
     {"aten::_flash_attention_forward", attention_forward},
     {"aten::_efficient_attention_forward", attention_forward},
     {"aten::_flash_attention_backward", attention_backward},
