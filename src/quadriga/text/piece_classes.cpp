@@ -94,6 +94,17 @@ TokenRoles t5_tokens() {
 
 }  // namespace
 
+TokenizerClass layoutxlm_class(const TokenizerConfig& config, const std::string& character_map) {
+  TokenizerClass made = xlm_roberta_class(config, character_map);
+  const Json strip = {{"type", "Strip"}, {"strip_left", false}, {"strip_right", true}};
+  made.sections["normalizer"] = normalizers(character_map, {strip, replace_pattern(" {2,}", "▁")});
+  made.sections["pre_tokenizer"] = made.sections["decoder"];
+  made.sections["post_processor"] = roberta_templates(config, "cls_token", "sep_token");
+  made.tokens.mask.lstrip = true;
+  made.overrides_published_files = true;
+  return made;
+}
+
 TokenizerClass xlm_roberta_class(const TokenizerConfig& config, const std::string& character_map) {
   const bool prefixed = config.settings().flag("add_prefix_space", true);
   TokenizerClass made = fairseq_class(config, unigram_sections(3, prefixed ? "always" : "never"));

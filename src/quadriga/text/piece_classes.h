@@ -7,6 +7,7 @@
 // The classes whose vocabulary comes from SentencePiece.
 namespace quadriga::tokenization {
 
+TokenizerClass layoutxlm_class(const TokenizerConfig& config, const std::string& character_map);
 TokenizerClass llama_class(const TokenizerConfig& config, const std::string& character_map);
 TokenizerClass m2m100_class(const TokenizerConfig& config, const std::string& character_map);
 TokenizerClass marian_class(const TokenizerConfig& config, const std::string& character_map);

@@ -85,6 +85,8 @@ const ClassEntry* find_class(const std::string& name) {
   static const std::vector<ClassEntry> classes = {
       {"BertTokenizer", bert_class, {"vocab.txt"}},
       {"GPT2Tokenizer", gpt2_class, {"vocab.json", "merges.txt"}},
+      {"LayoutLMv2Tokenizer", bert_class, {"vocab.txt"}},
+      {"LayoutXLMTokenizer", layoutxlm_class, {"sentencepiece.bpe.model"}},
       {"LlamaTokenizer", llama_class, {"tokenizer.model"}},
       {"M2M100Tokenizer", m2m100_class, {"vocab.json", "sentencepiece.bpe.model"}, false},
       {"MarianTokenizer", marian_class, {"vocab.json", "source.spm", "target.spm"}, false},

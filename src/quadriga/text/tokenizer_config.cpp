@@ -65,13 +65,23 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
 
 std::string TokenizerConfig::class_name() const {
   static const std::map<std::string, std::string> by_model_type = {
-      {"bart", "RobertaTokenizer"},    {"bert", "BertTokenizer"},
-      {"distilbert", "BertTokenizer"}, {"gpt2", "GPT2Tokenizer"},
-      {"m2m_100", "M2M100Tokenizer"},  {"marian", "MarianTokenizer"},
-      {"mbart", "MBartTokenizer"},     {"mistral", "TokenizersBackend"},
-      {"mt5", "T5Tokenizer"},          {"qwen2", "Qwen2Tokenizer"},
-      {"qwen3", "Qwen2Tokenizer"},     {"roberta", "RobertaTokenizer"},
-      {"t5", "T5Tokenizer"},           {"xlm-roberta", "XLMRobertaTokenizer"}};
+      {"bart", "RobertaTokenizer"},
+      {"bert", "BertTokenizer"},
+      {"distilbert", "BertTokenizer"},
+      {"gpt2", "GPT2Tokenizer"},
+      {"m2m_100", "M2M100Tokenizer"},
+      {"marian", "MarianTokenizer"},
+      {"mbart", "MBartTokenizer"},
+      {"mistral", "TokenizersBackend"},
+      {"mt5", "T5Tokenizer"},
+      {"qwen2", "Qwen2Tokenizer"},
+      {"qwen3", "Qwen2Tokenizer"},
+      {"roberta", "RobertaTokenizer"},
+      {"layoutlm", "BertTokenizer"},
+      {"layoutlmv2", "LayoutLMv2Tokenizer"},
+      {"layoutxlm", "LayoutXLMTokenizer"},
+      {"t5", "T5Tokenizer"},
+      {"xlm-roberta", "XLMRobertaTokenizer"}};
   const std::string type = model_.text("model_type", "");
   std::string name = by_model_type.contains(type) ? by_model_type.at(type) : "";
   // For these two, AutoTokenizer disregards the class that the files name.
@@ -79,7 +89,7 @@ std::string TokenizerConfig::class_name() const {
 
   name = settings_.text("tokenizer_class", model_.text("tokenizer_class", name));
   if (name.ends_with("Fast")) name.resize(name.rfind("Fast"));
-  if (name == "DistilBertTokenizer") return "BertTokenizer";
+  if (name == "DistilBertTokenizer" || name == "LayoutLMTokenizer") return "BertTokenizer";
   if (name == "BartTokenizer") return "RobertaTokenizer";
   // Checkpoints with a byte-level vocabulary often claim this class, which could not run it.
   const fs::path file = folder_ / "tokenizer.json";
