@@ -28,14 +28,19 @@ bool is_finite(const at::Tensor& tensor) {
 
 }  // namespace
 
-Weights::Weights(TensorFiles files, std::string base_prefix)
-    : files_(std::move(files)), base_prefix_(std::move(base_prefix)) {}
+Weights::Weights(TensorFiles files, std::string base_prefix, std::string former_prefix)
+    : files_(std::move(files)),
+      base_prefix_(std::move(base_prefix)),
+      former_prefix_(std::move(former_prefix)) {}
 
 std::optional<std::string> Weights::stored_name(const std::string& name) const {
   if (tied_.contains(name)) return tied_.at(name);
   std::vector<std::string> spellings = {kAdapterPrefix + name, name};
-  if (name.starts_with(base_prefix_ + "."))
-    spellings.push_back(name.substr(base_prefix_.size() + 1));
+  if (name.starts_with(base_prefix_ + ".")) {
+    const std::string rest = name.substr(base_prefix_.size() + 1);
+    spellings.push_back(rest);
+    if (!former_prefix_.empty()) spellings.push_back(former_prefix_ + "." + rest);
+  }
   for (const std::string& spelling : spellings) {
     if (files_.contains(spelling)) return spelling;
     for (const auto& [ending, old_ending] : kOldEndings) {

@@ -17,8 +17,8 @@ inline const std::string kAdapterPrefix = "base_model.model.";
 // tensor in an adapter's file comes before the model's own.
 class Weights {
  public:
-  // `base_prefix`: "bert", "roberta", ...
-  Weights(TensorFiles files, std::string base_prefix);
+  // `base_prefix`: "bert", "roberta", ... The file may also have `former_prefix` in its place.
+  Weights(TensorFiles files, std::string base_prefix, std::string former_prefix = {});
 
   // Empty if the checkpoint has no such tensor.
   std::optional<std::vector<int64_t>> shape(const std::string& name) const;
@@ -47,7 +47,7 @@ class Weights {
   std::optional<std::string> stored_name(const std::string& name) const;
 
   TensorFiles files_;
-  std::string base_prefix_;
+  std::string base_prefix_, former_prefix_;
   std::map<std::string, std::string> tied_;  // to the stored name
   std::set<std::string> claimed_;
   mutable std::vector<std::string> file_hashes_;

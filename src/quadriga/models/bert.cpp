@@ -1,9 +1,8 @@
 #include "quadriga/models/families.h"
 
 namespace quadriga {
-namespace {
 
-Architecture describe_under(const ModelConfig& config, const std::string& prefix) {
+Architecture describe_bert_under(const ModelConfig& config, const std::string& prefix) {
   config.require("position_embedding_type", "absolute");
   const std::string embeddings = prefix + ".embeddings";
   const int64_t width = config.size("hidden_size", 768);
@@ -51,13 +50,13 @@ Architecture describe_under(const ModelConfig& config, const std::string& prefix
   };
 }
 
-}  // namespace
-
-Architecture describe_bert(const ModelConfig& config) { return describe_under(config, "bert"); }
+Architecture describe_bert(const ModelConfig& config) {
+  return describe_bert_under(config, "bert");
+}
 
 // RoBERTa and XLM-RoBERTa are BERT with positions that start after the padding token's id.
 Architecture describe_roberta(const ModelConfig& config) {
-  Architecture model = describe_under(config, "roberta");
+  Architecture model = describe_bert_under(config, "roberta");
   model.padding_word = config.integer("pad_token_id", 1);
   PositionSpec& positions = model.encoder->positions;
   positions.first = model.padding_word + 1;

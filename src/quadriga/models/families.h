@@ -12,8 +12,11 @@ Architecture describe_model(const ModelConfig& config);
 
 // For the families' own files.
 Architecture describe_bert(const ModelConfig& config);
+Architecture describe_bert_under(const ModelConfig& config, const std::string& prefix);
 Architecture describe_roberta(const ModelConfig& config);
 Architecture describe_distilbert(const ModelConfig& config);
+Architecture describe_layoutlm(const ModelConfig& config);
+Architecture describe_layoutlmv2(const ModelConfig& config);
 Architecture describe_bart(const ModelConfig& config);
 Architecture describe_mbart(const ModelConfig& config);
 Architecture describe_marian(const ModelConfig& config);

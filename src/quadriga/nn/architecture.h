@@ -8,6 +8,7 @@
 #include "quadriga/kernels/attention.h"
 #include "quadriga/kernels/embedding.h"
 #include "quadriga/nn/layers.h"
+#include "quadriga/nn/page_spec.h"
 
 // What a transformer is made of. A model family is a way to fill this in. Names are those of the
 // checkpoint's modules, and an empty one means that there is no such module.
@@ -33,7 +34,8 @@ struct PositionSpec {
 struct AttentionNames {
   std::vector<std::string> query_key_value;  // three modules, or one that gives all three
   std::string output, norm;
-  std::string query_norm, key_norm;  // on each head
+  std::string query_norm, key_norm;    // on each head
+  std::string query_bias, value_bias;  // tensors that belong to no module
 };
 
 // An encoder or a decoder.
@@ -42,6 +44,7 @@ struct StackSpec {
   int64_t inner_width = 0;
   int64_t layers = 0;
   PositionSpec positions;
+  std::optional<PageSpec> page;
   int64_t token_types = 0;
   double word_scale = 1;
   double output_scale = 1;
@@ -92,6 +95,7 @@ struct Architecture {
   std::string class_stem;      // "Bert", for BertForTokenClassification
   std::string language_class;  // the class that generates text
   std::string prefix;          // which a checkpoint's names may lack
+  std::string former_prefix;   // or have this in place of
 
   int64_t vocabulary = 0;
   int64_t padding_word = kNoPaddingRow;
@@ -105,6 +109,9 @@ struct Architecture {
   // A decoder's first input is its target's last token, and not the config's start token.
   bool starts_with_last = false;
   bool overflows_fp16 = false;
+
+  // Tensors that nothing reads, and that an export keeps, since transformers asks for them.
+  std::vector<TensorName> idle;
 
   double tagger_dropout = 0;
   ClassifierSpec classifier;

@@ -14,23 +14,22 @@ namespace {
 
 using Kind = PositionSpec::Kind;
 
-// For the distances from -farthest to farthest. Each direction that a query can look in has its own
-// buckets: half for the nearest distances, and half on a logarithmic scale. The scale is in fp32,
-// since its rounding decides where the trained buckets end.
-at::Tensor buckets_by_distance(const PositionSpec& spec, bool causal) {
-  const at::Tensor distance = at::arange(-spec.farthest, spec.farthest + 1, at::kLong);
-  const int64_t each_way = causal ? spec.buckets : spec.buckets / 2;
+}  // namespace
+
+// Each direction that a query can look in has its own buckets: half for the nearest distances, and
+// half on a logarithmic scale. The scale is in fp32, since its rounding decides where the trained
+// buckets end.
+at::Tensor buckets_by_distance(int64_t buckets, int64_t farthest, bool causal) {
+  const at::Tensor distance = at::arange(-farthest, farthest + 1, at::kLong);
+  const int64_t each_way = causal ? buckets : buckets / 2;
   const int64_t exact = each_way / 2;
   const at::Tensor apart = causal ? distance.neg().clamp_min(0) : distance.abs();
-  const at::Tensor share =
-      (apart.clamp_min(1).to(at::kFloat) / exact).log() /
-      std::log(static_cast<double>(spec.farthest) / static_cast<double>(exact));
+  const at::Tensor share = (apart.clamp_min(1).to(at::kFloat) / exact).log() /
+                           std::log(static_cast<double>(farthest) / static_cast<double>(exact));
   const at::Tensor far = (share * (each_way - exact)).to(at::kLong) + exact;
   const at::Tensor bucket = at::where(apart < exact, apart, far.clamp_max(each_way - 1));
   return causal ? bucket : bucket + (distance > 0) * each_way;
 }
-
-}  // namespace
 
 Embeddings::Embeddings(const StackSpec& spec, std::shared_ptr<Parameter> words,
                        int64_t padding_word)
@@ -44,12 +43,14 @@ Embeddings::Embeddings(const StackSpec& spec, std::shared_ptr<Parameter> words,
     // Its name holds "bias", so the Trainer does not decay it.
     positions_ = &declare({{positions.name + ".weight", {positions.buckets, spec.attention.heads}}},
                           Parameter::Decay::kNo);
-    constant_ = buckets_by_distance(positions, spec.attention.causal);
+    constant_ =
+        Constant(buckets_by_distance(positions.buckets, positions.farthest, spec.attention.causal));
   } else {
     positions_ = table(positions.name, positions.first + positions.longest);
-    constant_ = at::tensor(positions.frequencies);
+    constant_ = Constant(at::tensor(positions.frequencies));
   }
   types_ = table(spec.names.token_types, spec.token_types);
+  if (spec.page) boxes_.emplace(*this, spec);
   if (!spec.names.embeddings_norm.empty()) {
     norm_.emplace(*this, spec.names.embeddings_norm, spec.width, spec.norm);
   }
@@ -63,6 +64,7 @@ void Embeddings::forward(Value& state) const {
     x = x + embedding(state.contains("type_ids") ? state.tensor("type_ids") : at::zeros_like(ids),
                       *types_);
   }
+  if (boxes_) x = x + (*boxes_)(state.tensor("boxes"));
   const Value& sequences = state.at("sequences");
   const at::Tensor positions = sequences.tensor("positions") + spec_.positions.first;
   switch (spec_.positions.kind) {
@@ -88,13 +90,8 @@ Parameter* Embeddings::table(const std::string& name, int64_t rows) {
   return &declare({{name + ".weight", {rows, spec_.width}}}, Parameter::Decay::kYes);
 }
 
-const at::Tensor& Embeddings::constant_beside(const at::Tensor& ids) const {
-  if (!placed_.defined() || placed_.device() != ids.device()) placed_ = constant_.to(ids.device());
-  return placed_;
-}
-
 at::Tensor Embeddings::waves(const at::Tensor& positions) const {
-  const at::Tensor angles = positions.to(at::kFloat).unsqueeze(1) * constant_beside(positions);
+  const at::Tensor angles = positions.to(at::kFloat).unsqueeze(1) * constant_.beside(positions);
   return at::cat({angles.sin(), angles.cos()}, 1) * spec_.positions.amplitude;
 }
 
@@ -102,7 +99,7 @@ at::Tensor Embeddings::distance_bias(const at::Tensor& ids, int64_t longest) con
   const int64_t farthest = spec_.positions.farthest;
   const at::Tensor distances = at::arange(1 - longest, longest, ids.options());
   const at::Tensor buckets =
-      constant_beside(ids).index_select(0, distances.clamp(-farthest, farthest) + farthest);
+      constant_.beside(ids).index_select(0, distances.clamp(-farthest, farthest) + farthest);
   return embedding(buckets, *positions_).t().contiguous();
 }
 

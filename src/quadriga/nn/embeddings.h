@@ -1,10 +1,15 @@
 #pragma once
 
-#include "quadriga/nn/architecture.h"
+#include "quadriga/nn/box_embeddings.h"
+#include "quadriga/nn/constant.h"
 
 namespace quadriga {
 
-// A stack's first block. Reads "ids", "sequences" and, if they are there, "type_ids" and "keys".
+// Each distance's bucket, int64, from -farthest to farthest.
+at::Tensor buckets_by_distance(int64_t buckets, int64_t farthest, bool causal);
+
+// A stack's first block. Reads "ids", "sequences" and, if they are there, "type_ids" and "keys". A
+// layout model's also reads "boxes".
 // Leaves "hidden" and, for the positions that attention applies, "waves" or "distance_bias".
 class Embeddings final : public Block {
  public:
@@ -15,7 +20,6 @@ class Embeddings final : public Block {
 
  private:
   Parameter* table(const std::string& name, int64_t rows);
-  const at::Tensor& constant_beside(const at::Tensor& ids) const;
   at::Tensor waves(const at::Tensor& positions) const;
   at::Tensor distance_bias(const at::Tensor& ids, int64_t longest) const;
 
@@ -24,11 +28,10 @@ class Embeddings final : public Block {
   int64_t padding_word_;
   Parameter* positions_;
   Parameter* types_;
+  std::optional<BoxEmbeddings> boxes_;
   std::optional<Norm> norm_;
   DropoutSite dropout_;
-  // The frequencies, or each distance's bucket. A copy follows the input to its device, once.
-  at::Tensor constant_;
-  mutable at::Tensor placed_;
+  Constant constant_;  // the frequencies, or each distance's bucket
 };
 
 }  // namespace quadriga

@@ -1,6 +1,7 @@
 #include "quadriga/nn/sublayers.h"
 
 #include <ATen/ops/cat.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "quadriga/kernels/cached_attention.h"
 #include "quadriga/kernels/rotary.h"
@@ -63,6 +64,13 @@ SelfAttention::SelfAttention(Block& owner, const StackSpec& spec, const std::str
               spec.biases.attention_output, name + spec.names.self.norm,
               {name + "attention_output", spec.dropout.attention_output}),
       dropout_(name + "attention_weights", spec.dropout.attention_weights) {
+  if (!spec.names.self.query_bias.empty()) {
+    const auto bias = [&](const std::string& part) {
+      return &owner.declare({{name + part, {1, 1, form_.width()}}}, Parameter::Decay::kNo);
+    };
+    query_bias_ = bias(spec.names.self.query_bias);
+    value_bias_ = bias(spec.names.self.value_bias);
+  }
   if (spec.names.self.query_norm.empty()) return;
   query_norm_.emplace(owner, name + spec.names.self.query_norm, form_.head_size, spec.norm);
   key_norm_.emplace(owner, name + spec.names.self.key_norm, form_.head_size, spec.norm);
@@ -78,12 +86,18 @@ at::Tensor SelfAttention::attend(const at::Tensor& x, Value& state) const {
       return cached_attention(projected, cache, History::from(state.at("history")), form_, bias);
     }
   }
-  return attention({projected, Packing::from(state.at("sequences")), bias}, form_,
-                   dropout_.in(state));
+  AttentionInput input{projected, Packing::from(state.at("sequences")), bias};
+  if (state.contains("pair_bias")) input.pair_bias = state.tensor("pair_bias");
+  return attention(input, form_, dropout_.in(state));
 }
 
 at::Tensor SelfAttention::project(const at::Tensor& x, const Value& state) const {
   at::Tensor all = input_(x, state);
+  if (query_bias_ != nullptr) {
+    const at::Tensor& query = query_bias_->value();
+    const at::Tensor bias = at::cat({query, at::zeros_like(query), value_bias_->value()}, 2);
+    all = all.add(bias.flatten().type_as(all));
+  }
   if (query_norm_ && key_norm_) {
     const std::vector<at::Tensor> parts =
         all.split_with_sizes({form_.width(), form_.key_width(), form_.key_width()}, 1);

@@ -40,6 +40,8 @@ class SelfAttention {
   AttentionForm form_;
   Linear input_;
   Branch branch_;
+  Parameter* query_bias_ = nullptr;
+  Parameter* value_bias_ = nullptr;
   std::optional<Norm> query_norm_, key_norm_;
   DropoutSite dropout_;
 };

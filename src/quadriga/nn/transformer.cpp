@@ -1,7 +1,9 @@
 #include "quadriga/nn/transformer.h"
 
 #include "quadriga/base/strings.h"
+#include "quadriga/nn/backbone.h"
 #include "quadriga/nn/embeddings.h"
+#include "quadriga/nn/page_embeddings.h"
 #include "quadriga/nn/sublayers.h"
 
 namespace quadriga {
@@ -84,6 +86,7 @@ class Ending final : public Block {
     at::Tensor x = state.tensor("hidden");
     x = dropout(norm_ ? (*norm_)(x) : x, dropout_.in(state));
     state["hidden"] = scale_ == 1 ? x : x.mul(scale_);
+    if (state.contains("pair_bias")) state["pair_bias"] = Value();
     if (!hands_over_) return;
     Value next = state.at("target");
     for (const char* name : {"hidden", "sequences", "keys"}) {
@@ -107,7 +110,13 @@ class Ending final : public Block {
 
 void add_stack(Model& model, const StackSpec& spec, const Architecture& architecture,
                const std::shared_ptr<Parameter>& words, bool hands_over) {
-  model.blocks.push_back(std::make_unique<Embeddings>(spec, words, architecture.padding_word));
+  if (spec.page && spec.page->vision) {
+    add_backbone(model, spec.page->vision->backbone);
+    model.blocks.push_back(
+        std::make_unique<PageEmbeddings>(spec, words, architecture.padding_word));
+  } else {
+    model.blocks.push_back(std::make_unique<Embeddings>(spec, words, architecture.padding_word));
+  }
   for (int64_t layer = 0; layer < spec.layers; ++layer) {
     model.blocks.push_back(
         std::make_unique<Layer>(spec, cat(spec.names.layers, ".", layer, "."), layer));

@@ -6,6 +6,7 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
 #include "quadriga/hub/model_files.h"
+#include "quadriga/nn/box_embeddings.h"
 
 namespace quadriga {
 namespace {
@@ -18,6 +19,7 @@ std::set<std::string> embedding_tables(const Architecture& architecture) {
   std::set<std::string> names{architecture.words + ".weight"};
   for (const StackSpec* stack : {&architecture.first(), &architecture.last()}) {
     names.insert(stack->names.token_types + ".weight");
+    if (stack->page) names.insert_range(BoxEmbeddings::table_names(*stack));
     if (stack->positions.kind == PositionSpec::Kind::kTable) {
       names.insert(stack->positions.name + ".weight");
     }
@@ -39,7 +41,7 @@ ModelWeights::ModelWeights(const TaskInputs& inputs, const Architecture& archite
       side_file_(std::move(side_file)),
       adapter_(Adapter::of(inputs, architecture)),
       merges_(inputs.tuning.merge_lora),
-      weights_(open(inputs), architecture.prefix),
+      weights_(open(inputs), architecture.prefix, architecture.former_prefix),
       seed_(inputs.seed) {
   tie_words(weights_, architecture);
 }
@@ -98,6 +100,12 @@ void ModelWeights::freeze(const Model& model, const TaskInputs& inputs) const {
 }
 
 void ModelWeights::attach(const Model& model, const TaskInputs& inputs, const Head& head) {
+  for (const TensorName& tensor : architecture_.idle) {
+    if (!weights_.shape(tensor.name)) continue;
+    model.blocks[model.encoder_blocks - 1]
+        ->declare({tensor}, Parameter::Decay::kNo)
+        .set_role(Role::kFrozen);
+  }
   fresh_ = head.fresh;
   if (adapter_) fresh_.merge(adapter_->attach(model, weights_, head.peft_task, head.modules));
   freeze(model, inputs);

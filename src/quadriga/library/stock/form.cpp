@@ -33,6 +33,7 @@ Form::Form(const std::string& class_name, const Json& config, NamedTensors all, 
       end_token(token_in(config, "eos_token_id")),
       start_token(token_in(config, "decoder_start_token_id")) {
   const std::string& stem = architecture.class_stem;
+  if (architecture.first().page) refuse(cat(class_name, " takes boxes, which are not read here"));
   if (class_name == stem + "ForTokenClassification" && !architecture.decoder) {
     head = Head::kTokens;
   } else if (class_name == stem + "ForSequenceClassification" &&
