@@ -12,6 +12,8 @@ dependencies:
   - ninja
   - icu
   - libcurl
+  - libjpeg-turbo
+  - libpng
   - libsentencepiece <0.2.2
   - nlohmann_json
   - pcre2

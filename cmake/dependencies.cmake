@@ -27,8 +27,10 @@ endmacro()
 
 quadriga_dependency(curl curl/curl.h curl libcurl4-openssl-dev libcurl)
 quadriga_dependency(icu unicode/utypes.h icuuc libicu-dev icu)
+quadriga_dependency(jpeg turbojpeg.h turbojpeg libturbojpeg0-dev libjpeg-turbo)
 quadriga_dependency(json nlohmann/json.hpp "" nlohmann-json3-dev nlohmann_json)
 quadriga_dependency(pcre2 pcre2.h pcre2-8 libpcre2-dev pcre2)
+quadriga_dependency(png png.h png libpng-dev libpng)
 quadriga_dependency(sentencepiece sentencepiece_processor.h sentencepiece
   libsentencepiece-dev libsentencepiece)
 quadriga_dependency(xxhash xxhash.h xxhash libxxhash-dev xxhash)

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 PACKAGES=(
   ninja-build ccache mold python3-dev python3-venv ca-certificates
   nlohmann-json3-dev libyaml-cpp-dev libicu-dev libpcre2-dev libcurl4-openssl-dev libxxhash-dev
-  libsentencepiece-dev libgtest-dev libgmock-dev librapidcheck-dev
+  libpng-dev libturbojpeg0-dev libsentencepiece-dev libgtest-dev libgmock-dev librapidcheck-dev
 )
 
 # Older releases cannot read GCC 16's library.

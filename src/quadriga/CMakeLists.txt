@@ -34,7 +34,7 @@ endfunction()
 
 quadriga_layer(base system::json Threads::Threads system::xxhash system::yaml)
 quadriga_layer(text quadriga_base system::icu system::pcre2 system::sentencepiece)
-quadriga_layer(formats quadriga_base system::icu)
+quadriga_layer(formats quadriga_base system::icu system::jpeg system::png)
 quadriga_layer(metrics quadriga_base system::icu)
 
 quadriga_layer(data quadriga_base torch::cpu)

@@ -59,7 +59,9 @@ Input::Input(fs::path name, std::function<Blocks()> open)
     : path_(std::move(name)), open_(std::move(open)) {}
 
 Input::Input(const fs::path& file) : Input(file, [file] { return blocks_of(file); }) {
-  File::open_input(file);
+  std::error_code ignored;
+  is_folder_ = fs::is_directory(file, ignored);
+  if (!is_folder_) File::open_input(file);
   file_ = file;
 }
 

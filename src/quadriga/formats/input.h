@@ -24,7 +24,8 @@ class Input {
     std::map<std::string, std::vector<std::string>> classes;
   };
 
-  // A regular file, of which all may be looked at before it is read.
+  // A regular file, of which all may be looked at before it is read. Or a folder, for a reader
+  // that takes one: to open it is a UserError.
   Input(const std::filesystem::path& file);
   // One of which only the start may.
   static Input streamed(const std::filesystem::path& file);
@@ -39,6 +40,7 @@ class Input {
   const std::filesystem::path& file() const { return file_; }
   bool is_stream() const { return static_cast<bool>(start_); }
   bool is_pipe() const { return is_pipe_; }
+  bool is_folder() const { return is_folder_; }
   bool is_converted() const { return static_cast<bool>(origin_); }
   // Empty unless the data names them.
   std::vector<std::string> classes_in(const std::string& column) const;
@@ -58,6 +60,7 @@ class Input {
   std::function<Blocks()> open_;
   std::function<std::string()> start_;
   bool is_pipe_ = false;
+  bool is_folder_ = false;
 };
 
 }  // namespace quadriga

@@ -11,10 +11,13 @@
 
 namespace quadriga {
 
+struct FormPage;
+
 struct Sentence {
   std::vector<std::string> words;
-  std::vector<std::string> tags;  // one a word, none of them empty; no tags if unlabelled
-  int64_t line = 0;               // where it starts in its file, from 1
+  std::vector<std::string> tags;         // one a word, none of them empty; no tags if unlabelled
+  int64_t line = 0;                      // where it starts in its file, from 1
+  std::shared_ptr<const FormPage> page;  // if these are the words of one; `line` is then its number
 };
 
 struct TaggedFormat {
