@@ -40,6 +40,12 @@ struct Inference {
   Value::Map counts;    // from a task that counts_pieces()
 };
 
+// A file that goes with a prediction.
+struct Attachment {
+  fs::path name;  // within the output folder
+  std::string content;
+};
+
 // All that the loop knows of a job. Tensors are built here and nowhere earlier, so an example may
 // hold anything.
 class Task {
@@ -63,6 +69,10 @@ class Task {
   virtual std::unique_ptr<Scorer> scorer() const = 0;
   // A line of predictions.jsonl.
   virtual Json record(const Example& example, const Value& output) const = 0;
+  virtual std::optional<Attachment> attachment(const Example& /*example*/,
+                                               const Value& /*output*/) const {
+    return std::nullopt;
+  }
   // Where the example is in the user's data, for a message.
   virtual std::string origin(const Example& example) const = 0;
 

@@ -121,7 +121,12 @@ class Run {
     if (workers_.is_first()) file.emplace(output_dir_ / kPredictionsFile);
     report("predict",
            evaluate(engine, *job_.test, [&](const Example& example, const Value& output) {
-             if (file) file->write(job_.task->record(example, output).dump() + "\n");
+             if (!file) return;
+             file->write(job_.task->record(example, output).dump() + "\n");
+             if (const auto attached = job_.task->attachment(example, output)) {
+               prepare_output_dir((output_dir_ / attached->name).parent_path());
+               write_file(output_dir_ / attached->name, attached->content);
+             }
            }));
     if (file) file->commit();
     log::info(cat("Saved ", (output_dir_ / kPredictionsFile).string()));
