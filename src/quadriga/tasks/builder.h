@@ -30,6 +30,14 @@ class TaskBuilder {
   // Files that its models may have beside the config and the weights.
   virtual std::vector<std::string> extra_files() const { return {}; }
 
+  // Where a stage ("train", "val" or "test") that names no file has its data, if the builder's
+  // options or its way to lay out a --data_dir tell. `name` is as for build().
+  virtual std::optional<fs::path> file_in(const fs::path& /*data_dir*/,
+                                          const std::string& /*stage*/, bool /*required*/,
+                                          const std::string& /*name*/) const {
+    return std::nullopt;
+  }
+
   // `name` is one of names(), or empty if the builder is to tell.
   virtual Job build(const TaskInputs& inputs, const std::string& name) const = 0;
 };

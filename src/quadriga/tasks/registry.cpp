@@ -92,6 +92,15 @@ ModelFolders TaskRegistry::fetch(const ModelOptions& options, bool weights) cons
   return folders;
 }
 
+std::optional<fs::path> TaskRegistry::file_in(const fs::path& data_dir, const std::string& stage,
+                                              bool required) const {
+  for (const Entry& entry : entries_) {
+    if (!task_.empty() && !contains(entry.builder->names(), task_)) continue;
+    if (auto file = entry.builder->file_in(data_dir, stage, required, task_)) return file;
+  }
+  return std::nullopt;
+}
+
 std::string TaskRegistry::foreign_option(const Entry& entry, const OptionSet& options) const {
   Names suspects = entry.builder->options_not_taken();
   for (const Entry& other : entries_) suspects.append_range(other.own_options);

@@ -21,6 +21,10 @@ class TaskRegistry {
   // Downloads what is not on disk yet.
   ModelFolders fetch(const ModelOptions& options, bool weights = true) const;
 
+  // As TaskBuilder::file_in, of the task that --task names or else of any.
+  std::optional<fs::path> file_in(const fs::path& data_dir, const std::string& stage,
+                                  bool required) const;
+
   // Through the task that --task names, or that the model was trained for, or the only one that
   // model and options leave. An option that the task does not take is a UserError.
   Job build(const TaskInputs& inputs, const OptionSet& options) const;

@@ -76,6 +76,9 @@ void complete(const Stage& stage, RunOptions& run) {
       run.data.validation_split_percentage.reset();
     }
   }
+  if (file.empty() && stage.wanted.value_or(stage.command == Command::kEvaluate)) {
+    file = run.tasks.file_in(run.data_dir, stage.stem, stage.wanted == true).value_or("");
+  }
   if (!file.empty() || run.data_dir.empty()) return;
   const fs::path path = fs::path(run.data_dir) / (stage.stem + ".source");
   const bool is_implied = stage.command == Command::kEvaluate && fs::exists(path);
