@@ -26,8 +26,9 @@ std::string class_of(const ModelConfig& config) {
   return names.is_array() && !names.empty() && names[0].is_string() ? names[0] : "";
 }
 
-Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file)
-    : config_(config_in(inputs.folders)),
+Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file,
+                       const std::optional<ModelConfig>& as)
+    : config_(as ? *as : config_in(inputs.folders)),
       architecture_(describe_model(config_)),
       tokenizer_(Tokenizer::load(inputs.folders.tokenizer)),
       weights_(inputs, architecture_, std::move(side_file)) {
@@ -42,7 +43,8 @@ Pretrained::Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_fil
     if (fs::exists(folders.tokenizer / name)) templates_[use] = read_file(folders.tokenizer / name);
   }
   // Or the export's own config would choose the class, if it has one.
-  if (folders.tokenizer != folders.model || weights_.writes_adapter(false)) {
+  if (folders.tokenizer != folders.model || weights_.writes_adapter(false) ||
+      architecture_.first().page) {
     set_tokenizer_setting("tokenizer_class", tokenizer_.class_name());
   }
 }
@@ -158,6 +160,8 @@ void Pretrained::save(const LazyTensors& weights, const fs::path& folder, bool i
                             "problem_type", "torch_dtype"}) {
     config.erase(stale);
   }
+  // Under that name transformers has a config, and no model.
+  if (config["model_type"] == "layoutxlm") config["model_type"] = "layoutlmv2";
   config.update(config_changes_);
   config["dtype"] = "float32";
   config["quadriga"]["format"] = kExportFormat;

@@ -20,7 +20,9 @@ std::string class_of(const ModelConfig& config);
 // The config, tokenizer and weights that a run starts from, and that its export carries on.
 class Pretrained {
  public:
-  explicit Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file = {});
+  // `as` takes the place of the checkpoint's config, for a model that is to become another kind.
+  explicit Pretrained(const TaskInputs& inputs, ModelWeights::SideFile side_file = {},
+                      const std::optional<ModelConfig>& as = {});
 
   const ModelConfig& config() const { return config_; }
   const Architecture& architecture() const { return architecture_; }
@@ -84,6 +86,7 @@ class PretrainedTask : public Task {
       : pretrained_(std::move(pretrained)) {}
 
   const Tokenizer& tokenizer() const { return pretrained_->tokenizer(); }
+  const Architecture& architecture() const { return pretrained_->architecture(); }
 
   void start(const std::string& name, const at::Tensor& tensor) const final {
     pretrained_->weights().start(name, tensor);

@@ -4,8 +4,10 @@
 #include "quadriga/base/hash.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/strings.h"
+#include "quadriga/formats/json_reader.h"
 #include "quadriga/nn/transformer.h"
 #include "quadriga/tasks/label_names.h"
+#include "quadriga/tasks/relations/builder.h"
 #include "quadriga/tasks/tagging/head.h"
 #include "quadriga/tasks/tagging/options.h"
 #include "quadriga/tasks/tagging/split.h"
@@ -22,7 +24,8 @@ class Setup {
   Setup(const TaskInputs& inputs, const TaggingOptions& options)
       : inputs_(inputs),
         options_(options),
-        shared_(std::make_shared<Pretrained>(inputs, ModelWeights::SideFile{kCrfFile, "crf."})),
+        shared_(std::make_shared<Pretrained>(inputs, ModelWeights::SideFile{kCrfFile, "crf."},
+                                             options.forms.config(inputs))),
         pretrained_(*shared_),
         spec_(pretrained_.architecture()),
         crf_(options.uses_crf(pretrained_, inputs.head)),
@@ -50,10 +53,13 @@ class Setup {
 
     const auto examples = [&](std::optional<Split>& split) -> std::unique_ptr<ExampleSource> {
       if (!split) return nullptr;
-      const SentenceEncoder encoder{
-          task->tokenizer(), task->labels(),
-          windowing_,        crf_,
-          &split == &train_, std::make_shared<std::string>(split->file())};
+      const SentenceEncoder encoder{task->tokenizer(),
+                                    spec_.first(),
+                                    task->labels(),
+                                    windowing_,
+                                    crf_,
+                                    &split == &train_,
+                                    std::make_shared<std::string>(split->file())};
       return std::move(*split).examples(encoder, inputs_.threads);
     };
     job.train = examples(train_);
@@ -75,6 +81,18 @@ class Setup {
   std::optional<Split> read(const std::optional<Input>& input, bool tags_required,
                             const Split::Use& use) const {
     if (!input) return std::nullopt;
+    if (const auto& page = spec_.first().page; holds_pages(*input) || page) {
+      if (!input->is_folder() && !starts_like_json(*input)) {
+        throw UserError(cat(input->path().string(), " has no boxes, and this model needs them"),
+                        "Give pages in the format of FUNSD or XFUND, or choose a model for text.");
+      }
+      const PageNeeds needs{.labels = tags_required, .image = page && page->vision};
+      return Split(*input, options_.forms.read(*input, inputs_, needs), use);
+    }
+    if (!options_.forms.lang.empty() || !options_.forms.additional_langs.empty()) {
+      throw UserError(cat(input->path().string(), " holds no pages of forms"),
+                      "Leave out --lang and --additional_langs, which are for XFUND's files.");
+    }
     TaggedFormat format = format_of(*input, inputs_, pretrained_);
     if (format.text_column != inputs_.data.text_column_name ||
         format.label_column != inputs_.data.label_column_name) {
@@ -91,7 +109,7 @@ class Setup {
     if (!training()) return std::nullopt;
     const Input& input = *inputs_.files.train;
     const bool has_labels = !stated_labels().empty();
-    if (input.is_pipe() && !has_labels) {
+    if (input.is_pipe() && !has_labels && !holds_pages(input)) {
       throw UserError(cat(input.path().string(),
                           ": a pipe's labels cannot be collected before it is read, and the model "
                           "names none"),
@@ -176,8 +194,9 @@ class Setup {
       throw UserError(cat(inputs_.model.model_name_or_path, " has no ", kCrfFile),
                       "Put the file back beside its weights, or do without a CRF: --no_crf.");
     }
-    pretrained_.weights().attach(
-        model, inputs_, {"TOKEN_CLS", {"classifier", "crf"}, added.fresh(new_head_, new_crf)});
+    std::map<std::string, Initial> fresh = added.fresh(new_head_, new_crf);
+    fresh.merge(options_.forms.fresh(inputs_, spec_));
+    pretrained_.weights().attach(model, inputs_, {"TOKEN_CLS", {"classifier", "crf"}, fresh});
     return model;
   }
 
@@ -219,25 +238,48 @@ class Setup {
   bool new_head_ = false;
 };
 
+// Relations are found between tagged spans, and share the tagger's windows and pages.
 class Builder final : public TaskBuilder {
  public:
-  void declare(OptionSet& options) override { options_.declare(options); }
-  std::vector<std::string> names() const override { return {"token-classification"}; }
+  void declare(OptionSet& options) override {
+    options_.declare(options);
+    relations_.declare(options);
+  }
+  std::vector<std::string> names() const override {
+    return {"token-classification", relations::kTaskName};
+  }
   std::vector<std::string> options_not_taken() const override {
-    return {"validation_split_percentage", "data_dir"};
+    return {"validation_split_percentage"};
   }
   bool takes(const Architecture& model) const override { return !model.decoder; }
   std::string models_taken() const override { return "an encoder, such as BERT"; }
   std::string model_class(const Architecture& model) const override {
     return model.class_stem + kArchitectureSuffix;
   }
-  std::vector<std::string> extra_files() const override { return {kCrfFile}; }
-  Job build(const TaskInputs& inputs, const std::string& /*name*/) const override {
+  std::vector<std::string> extra_files() const override { return {kCrfFile, relations::kHeadFile}; }
+
+  std::optional<fs::path> file_in(const fs::path& data_dir, const std::string& stage, bool required,
+                                  const std::string& name) const override {
+    const bool must = name == relations::kTaskName || (!name.empty() && !data_dir.empty());
+    if (!must && !options_.forms.names_forms(data_dir)) return std::nullopt;
+    return options_.forms.file_in(data_dir, stage, required);
+  }
+
+  Job build(const TaskInputs& inputs, const std::string& name) const override {
+    const std::string trained = config_in(inputs.folders).section("quadriga").text("task", "");
+    if ((name.empty() ? trained : name) == relations::kTaskName) {
+      return relations::build(inputs, options_, relations_);
+    }
+    if (!relations_.link_types.empty() || relations_.link_geometry) {
+      throw UserError("--link_types and --link_geometry are not options of token-classification",
+                      "Leave them out, or give --task relation-extraction.");
+    }
     return Setup(inputs, options_).job();
   }
 
  private:
   TaggingOptions options_;
+  relations::RelationOptions relations_;
 };
 
 }  // namespace

@@ -9,41 +9,6 @@
 namespace quadriga::tagging {
 namespace {
 
-struct Tokens {
-  std::vector<int32_t> ids;
-  std::vector<int32_t> firsts;  // of each word, and then the end
-  int64_t erased_words = 0;
-};
-
-// A word that the normaliser erases, such as a lone U+200B, still needs a row to carry its tag. It
-// gets the unknown token.
-Tokens tokenise(const Tokenizer& tokenizer, const Sentence& sentence, const std::string& file) {
-  const Encoding encoding = tokenizer.encode_words(sentence.words, {.add_special_tokens = false});
-  Tokens tokens;
-  size_t next = 0;
-  for (int32_t word = 0; word < std::ssize(sentence.words); ++word) {
-    tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
-    for (; next < encoding.ids.size() && encoding.word_ids[next] == word; ++next) {
-      tokens.ids.push_back(encoding.ids[next]);
-    }
-    if (std::ssize(tokens.ids) > tokens.firsts.back()) continue;
-    const std::optional<int32_t> unknown = tokenizer.unknown_id();
-    if (!unknown) {
-      throw UserError(cat(file, ":", sentence.line, ": the word ", quote(sentence.words[word]),
-                          " gives no token, and the tokenizer has no unknown token"),
-                      "Remove the word.");
-    }
-    tokens.ids.push_back(*unknown);
-    ++tokens.erased_words;
-  }
-  tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
-  if (std::ssize(tokens.ids) <= SentenceEncoder::kMostTokens) return tokens;
-  throw UserError(cat(file, ":", sentence.line, ": this sentence has ",
-                      counted(std::ssize(tokens.ids), "token"), "; the limit is ",
-                      SentenceEncoder::kMostTokens),
-                  "Split it: a blank line, or a new record, ends a sentence.");
-}
-
 // Where the training example that starts at word `begin` ends: before the last O that fits or, if
 // there is none in its second half, before the last word that fits.
 size_t end_of_part(const Sentence& sentence, const Tokens& tokens, size_t begin) {
@@ -68,11 +33,16 @@ std::vector<T> take(std::vector<T>& items, size_t begin, size_t end) {
 EncodedSentence encode_part(const SentenceEncoder& encoder, Sentence& whole, Tokens& tokens,
                             size_t begin, size_t end) {
   EncodedSentence part{.file = encoder.file, .erased_words = begin == 0 ? tokens.erased_words : 0};
-  part.sentence = {take(whole.words, begin, end), take(whole.tags, begin, end), whole.line};
+  part.sentence = {take(whole.words, begin, end), take(whole.tags, begin, end), whole.line,
+                   whole.page};
   std::vector<int32_t> firsts = take(tokens.firsts, begin, end);
   for (int32_t& first : firsts) first -= tokens.firsts[begin];
   part.windows = cut_windows(take(tokens.ids, tokens.firsts[begin], tokens.firsts[end]), firsts,
                              encoder.windowing);
+  if (const auto& page = whole.page) {
+    part.view = forms::view_of(*page, std::span(page->words).subspan(begin), firsts, part.windows,
+                               encoder.windowing, encoder.model);
+  }
 
   const std::vector<std::string>& tags = part.sentence.tags;
   for (int32_t word = 0; word < std::ssize(tags); ++word) {
@@ -86,6 +56,52 @@ EncodedSentence encode_part(const SentenceEncoder& encoder, Sentence& whole, Tok
 }
 
 }  // namespace
+
+Tokens tokenise(const Tokenizer& tokenizer, const Sentence& sentence, const std::string& file) {
+  const Encoding encoding = tokenizer.encode_words(sentence.words, {.add_special_tokens = false});
+  Tokens tokens;
+  size_t next = 0;
+  for (int32_t word = 0; word < std::ssize(sentence.words); ++word) {
+    tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
+    for (; next < encoding.ids.size() && encoding.word_ids[next] == word; ++next) {
+      tokens.ids.push_back(encoding.ids[next]);
+    }
+    if (std::ssize(tokens.ids) > tokens.firsts.back()) continue;
+    const std::optional<int32_t> unknown = tokenizer.unknown_id();
+    if (!unknown) {
+      throw UserError(cat(place_of(sentence, file), ": the word ", quote(sentence.words[word]),
+                          " gives no token, and the tokenizer has no unknown token"),
+                      "Remove the word.");
+    }
+    tokens.ids.push_back(*unknown);
+    ++tokens.erased_words;
+  }
+  tokens.firsts.push_back(static_cast<int32_t>(tokens.ids.size()));
+  if (std::ssize(tokens.ids) <= SentenceEncoder::kMostTokens) return tokens;
+  throw UserError(cat(place_of(sentence, file), ": this sentence has ",
+                      counted(std::ssize(tokens.ids), "token"), "; the limit is ",
+                      SentenceEncoder::kMostTokens),
+                  "Split it: a blank line, or a new record, ends a sentence.");
+}
+
+std::string place_of(const Sentence& sentence, const std::string& file) {
+  return sentence.page ? sentence.page->origin : cat(file, ":", sentence.line);
+}
+
+Sentence sentence_of(std::shared_ptr<const FormPage> page, int64_t number) {
+  Sentence sentence{.line = number};
+  for (const FormWord& word : page->words) sentence.words.push_back(word.text);
+  for (const FormEntity& entity : page->entities) {
+    std::string type = entity.label;
+    for (char& c : type) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+    const bool is_outside = type == "OTHER" || type == "O";
+    for (size_t word = entity.begin; word < entity.end && page->has_labels; ++word) {
+      sentence.tags.push_back(is_outside ? "O" : (word == entity.begin ? "B-" : "I-") + type);
+    }
+  }
+  sentence.page = std::move(page);
+  return sentence;
+}
 
 void EncodingTally::add(const std::vector<EncodedSentence>& parts) {
   windowed += parts.front().windows.lengths.size() > 1 ? 1 : 0;
@@ -132,7 +148,7 @@ int64_t training_parts(const Tokenizer& tokenizer, const Sentence& sentence,
 }
 
 Example example_of(EncodedSentence part) {
-  const int64_t tokens = std::ssize(part.windows.ids);
+  const int64_t tokens = std::ssize(part.windows.ids) + part.view.image_rows;
   return {.tokens = tokens,
           .data = Value::opaque(std::make_shared<const EncodedSentence>(std::move(part)))};
 }

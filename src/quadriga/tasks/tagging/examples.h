@@ -4,6 +4,7 @@
 #include <string>
 
 #include "quadriga/data/example.h"
+#include "quadriga/tasks/forms/page_view.h"
 #include "quadriga/tasks/tagging/labels.h"
 #include "quadriga/tasks/tagging/windows.h"
 
@@ -15,6 +16,7 @@ struct EncodedSentence {
   std::shared_ptr<const std::string> file;
   Sentence sentence;
   Windows windows;
+  forms::PageView view;
   // The words that are in the loss, and their labels. A word whose tag the model lacks is not, and
   // under a CRF neither is the rest of its sentence.
   std::vector<int32_t> loss_words;
@@ -25,6 +27,22 @@ struct EncodedSentence {
 inline const EncodedSentence& encoded(const Example& example) {
   return example.data.object<EncodedSentence>();
 }
+
+struct Tokens {
+  std::vector<int32_t> ids;
+  std::vector<int32_t> firsts;  // of each word, and then the end
+  int64_t erased_words = 0;
+};
+
+// A word that the normaliser erases, such as a lone U+200B, still needs a row to carry its tag. It
+// gets the unknown token.
+Tokens tokenise(const Tokenizer& tokenizer, const Sentence& sentence, const std::string& file);
+
+// For a message.
+std::string place_of(const Sentence& sentence, const std::string& file);
+
+// A page's words, in the order of its file, with IOB2 tags if it has labels. "other" is O.
+Sentence sentence_of(std::shared_ptr<const FormPage> page, int64_t number);
 
 // Counts what needed windows, cutting or an unknown token.
 struct EncodingTally {
@@ -43,6 +61,7 @@ struct SentenceEncoder {
   static constexpr int64_t kMostTokens = 65536;
 
   const Tokenizer& tokenizer;
+  const StackSpec& model;
   const Labels& labels;
   Windowing windowing;
   bool crf = false;

@@ -45,6 +45,7 @@ void TaggingOptions::declare(OptionSet& options) {
   options.add(
       "return_entity_level_metrics", &return_entity_level_metrics,
       "Also name the overall scores overall_f1 and so on. Scores by type are always given.");
+  forms.declare(options);
 }
 
 bool TaggingOptions::uses_crf(const Pretrained& model, const HeadOptions& head) const {

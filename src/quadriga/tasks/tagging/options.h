@@ -4,7 +4,7 @@
 #include <string>
 
 #include "quadriga/formats/tagged_text.h"
-#include "quadriga/tasks/pretrained.h"
+#include "quadriga/tasks/forms/options.h"
 #include "quadriga/tasks/tagging/windows.h"
 
 namespace quadriga::tagging {
@@ -15,6 +15,7 @@ struct TaggingOptions {
   std::string tag_scheme = "auto";
   std::optional<int64_t> stride;
   bool return_entity_level_metrics = false;
+  forms::FormOptions forms;
 
   void declare(OptionSet& options);
 

@@ -19,7 +19,7 @@ constexpr int64_t kFewestSampled = 1000;
 void add_sentence(Hasher& hasher, const Sentence& sentence) {
   for (const std::string& word : sentence.words) hasher.add(word);
   for (const std::string& tag : sentence.tags) hasher.add(tag);
-  hasher.add("");
+  hasher.add(sentence.page ? sentence.page->fingerprint : "");
 }
 
 std::unique_ptr<ExampleSource> encode_all(std::vector<Sentence> sentences,
@@ -110,6 +110,11 @@ Split::Split(Input input, TaggedFormat format, const Use& use, const Tokenizer& 
   }
 }
 
+Split::Split(Input input, const forms::Pages& pages, const Use& use)
+    : input_(std::move(input)), use_(use) {
+  for (const auto& page : pages) known_.push_back(sentence_of(page, std::ssize(known_) + 1));
+}
+
 // A file that will be read through anyway is surveyed whole, as if it were held.
 std::shared_ptr<TaggedReader> Split::open_reader() const {
   const bool whole = !input_.is_pipe() && (use_.needs_all || !use_.for_training);
@@ -153,7 +158,9 @@ std::string Split::fingerprint() const {
 std::unique_ptr<ExampleSource> Split::examples(const SentenceEncoder& encoder, int threads) && {
   const bool is_short = known_.size() < sample_size() || most_sentences() <= known_.size();
   if (use_.max_samples && (reader_ || known_.size() > most_sentences())) {
-    log::info(cat(file(), ": using the first ", counted(*use_.max_samples, "sentence")));
+    log::info(
+        cat(file(), ": using the first ",
+            counted(*use_.max_samples, !known_.empty() && known_[0].page ? "page" : "sentence")));
     known_.resize(std::min(known_.size(), most_sentences()));
   }
   if (!reader_) return encode_all(std::move(known_), encoder, threads);

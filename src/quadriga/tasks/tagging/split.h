@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quadriga/data/stream.h"
+#include "quadriga/tasks/forms/options.h"
 #include "quadriga/tasks/tagging/examples.h"
 
 namespace quadriga::tagging {
@@ -19,6 +20,9 @@ class Split {
 
   // Reads all of a file that is held, and the start of a stream.
   Split(Input input, TaggedFormat format, const Use& use, const Tokenizer& tokenizer);
+
+  // Pages, which are always held.
+  Split(Input input, const forms::Pages& pages, const Use& use);
 
   std::string file() const { return input_.path(); }
 

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "quadriga/base/strings.h"
+#include "quadriga/tasks/forms/prediction.h"
 #include "quadriga/tasks/tagging/examples.h"
 #include "quadriga/tasks/tagging/head.h"
 #include "quadriga/tasks/tagging/scorer.h"
@@ -32,6 +32,11 @@ void append(std::vector<int64_t>& all, const std::vector<int32_t>& more, int64_t
   for (const int32_t item : more) all.push_back(offset + item);
 }
 
+forms::PagePrediction on_page(const Example& example, const Value& output, const Labels& labels) {
+  const FormPage& page = *encoded(example).sentence.page;
+  return {page, example.id, forms::entities_tagged(page, tag_names(output.tensor("tags"), labels))};
+}
+
 }  // namespace
 
 TaggingTask::TaggingTask(std::shared_ptr<const Pretrained> pretrained, Labels labels,
@@ -52,26 +57,16 @@ Terms TaggingTask::counts(std::span<const Example> examples) const {
 
 Value TaggingTask::collate(std::span<const Example> examples,
                            std::optional<uint32_t> step_key) const {
-  std::vector<int64_t> ids, lengths, word_rows, gold_words, gold_tags, gold_lengths;
-  TokenKeys keys(step_key.value_or(0));
+  std::vector<int64_t> gold_words, gold_tags, gold_lengths;
+  forms::WindowBatch batch(architecture().first(), step_key);
   for (const Example& example : examples) {
     const EncodedSentence& sentence = encoded(example);
-    append(gold_words, sentence.loss_words, std::ssize(word_rows));
+    append(gold_words, sentence.loss_words, batch.outputs());
     append(gold_tags, sentence.loss_tags);
     if (!sentence.loss_words.empty()) gold_lengths.push_back(std::ssize(sentence.loss_words));
-    append(word_rows, sentence.windows.word_rows, std::ssize(ids));
-    append(ids, sentence.windows.ids);
-    append(lengths, sentence.windows.lengths);
-    if (step_key) keys.add_example(example.id, example.tokens);
+    batch.add(example.id, sentence.windows, sentence.view, sentence.windows.word_rows);
   }
-  if (ids.empty()) {  // only blank lines: the blocks get one token that nothing reads
-    ids = {0};
-    lengths = {1};
-  }
-  Value state = Value::Map{{"ids", at::tensor(ids)},
-                           {"sequences", Packing::of(lengths).value()},
-                           {"output_rows", at::tensor(word_rows)}};
-  if (step_key) state["keys"] = keys.value();
+  Value state = std::move(batch).state();
   if (!gold_words.empty()) {
     state["gold"] = Value::Map{{"words", at::tensor(gold_words)},
                                {"tags", at::tensor(gold_tags)},
@@ -110,6 +105,7 @@ std::unique_ptr<Scorer> TaggingTask::scorer() const {
 Json TaggingTask::record(const Example& example, const Value& output) const {
   Json line{{"tokens", encoded(example).sentence.words},
             {"tags", tag_names(output.tensor("tags"), labels_)}};
+  if (encoded(example).sentence.page) line.update(on_page(example, output, labels_).record());
   if (settings_.return_logits) {
     line["logits"] = Json::array();
     for (const at::Tensor& word : output.tensor("logits").unbind()) {
@@ -120,8 +116,14 @@ Json TaggingTask::record(const Example& example, const Value& output) const {
   return line;
 }
 
+std::optional<Attachment> TaggingTask::attachment(const Example& example,
+                                                  const Value& output) const {
+  if (!encoded(example).sentence.page) return std::nullopt;
+  return on_page(example, output, labels_).drawing();
+}
+
 std::string TaggingTask::origin(const Example& example) const {
-  return cat(*encoded(example).file, ":", encoded(example).sentence.line);
+  return place_of(encoded(example).sentence, *encoded(example).file);
 }
 
 }  // namespace quadriga::tagging

@@ -25,6 +25,7 @@ class TaggingTask final : public PretrainedTask {
   Inference infer(std::span<const Example> examples, Executor& executor) const override;
   std::unique_ptr<Scorer> scorer() const override;
   Json record(const Example& example, const Value& output) const override;
+  std::optional<Attachment> attachment(const Example& example, const Value& output) const override;
   std::string origin(const Example& example) const override;
 
  private:

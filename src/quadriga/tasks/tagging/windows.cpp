@@ -23,6 +23,7 @@ Windows cut_windows(std::span<const int32_t> tokens, std::span<const int32_t> fi
     }
     append(tokens.subspan(start, end - start));
     append(frame.after);
+    windows.starts.push_back(static_cast<int32_t>(start));
     windows.lengths.push_back(static_cast<int32_t>(std::ssize(windows.ids) - first_row));
   }
   return windows;

@@ -19,6 +19,7 @@ struct Windows {
   std::vector<int32_t> ids;        // all the sequences, one after another
   std::vector<int32_t> lengths;    // of each
   std::vector<int32_t> word_rows;  // for each word, the place in `ids` that carries its tag
+  std::vector<int32_t> starts;     // for each sequence, the place in the text of its first token
 };
 
 // `first_tokens` holds the place in `tokens` of each word's first token, ascending. A word in two
