@@ -18,6 +18,8 @@ from bench.records import write_records
 QUADRIGA = "Quadriga"
 ALONE = "Quadriga, one worker"
 BASELINE = "Trainer, defaults"
+GROUPED = "Trainer, grouped by length"
+GROUPING_FLAG = "--train_sampling_strategy=group_by_length"
 
 # Batches differ, so losses agree only to this share of the first loss. A tagger's loss falls
 # steeply from a head that starts at random, and gets twice as much.
@@ -118,7 +120,7 @@ def contestants(args: argparse.Namespace) -> dict[str, list[str]]:
     if others:
         return {QUADRIGA: ours, ALONE: [*ours, f"--devices={first}"], BASELINE: trainer}
     commands = {QUADRIGA: ours, BASELINE: trainer}
-    commands["Trainer, grouped by length"] = [*trainer, "--train_sampling_strategy=group_by_length"]
+    commands[GROUPED] = [*trainer, GROUPING_FLAG]
     if first == "cpu" and args.task == tasks.TAGGING and not args.lora_r:
         commands["PyTorch, padding-free"] = process.peer_command("padding_free", args)
     return commands
@@ -135,35 +137,46 @@ def flags_for_one_epoch(args: argparse.Namespace, scratch: Path) -> list[str]:
     return process.flags(options | {"max_steps": args.steps, "logging_steps": 1})
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = tasks.parser_for(__doc__, list(tasks.TASKS), ["train_file"])
-    parser.add_argument("--steps", type=int, default=24, help="the epoch's length")
-    parser.add_argument("--warmup", type=int, default=2, help="steps left out of the timing")
-    parser.add_argument("--repeats", type=process.positive, default=3, help="runs of each")
+def add_timing_options(
+    parser: argparse.ArgumentParser, steps: int, warmup: int, repeats: int
+) -> None:
+    parser.add_argument("--steps", type=int, default=steps, help="the epoch's length")
+    parser.add_argument("--warmup", type=int, default=warmup, help="steps left out of the timing")
+    parser.add_argument("--repeats", type=process.positive, default=repeats, help="runs of each")
     parser.add_argument("--only_defaults", action="store_true", help="leave out the tuned peers")
+
+
+def parse_timing(parser: argparse.ArgumentParser) -> argparse.Namespace:
     args = parser.parse_args()
     if args.steps < 2 or not 0 <= args.warmup < args.steps:
         parser.error("needs two steps, and fewer warm-up steps than steps")
     return args
 
 
-def main() -> None:
-    args = parse_arguments()
-    commands = contestants(args)
+def race(
+    commands: dict[str, list[str]], flags: list[str], args: argparse.Namespace
+) -> list[dict[str, Run]]:
+    """Each repeat's runs. Exits if they disagree."""
     if args.only_defaults:
         commands = {name: commands[name] for name in (QUADRIGA, BASELINE)}
-
     repeats = []
+    for repeat in range(1, args.repeats + 1):
+        runs = {}
+        for name, command in commands.items():
+            print(f"{repeat}/{args.repeats} {name}", file=sys.stderr)
+            runs[name] = measure([*command, *flags])
+        if faults := list(disagreements(runs, runs[BASELINE], args)):
+            sys.exit("\n  ".join(["error: the runs disagree, so none is timed", *faults]))
+        repeats.append(runs)
+    return repeats
+
+
+def main() -> None:
+    parser = tasks.parser_for(__doc__, list(tasks.TASKS), ["train_file"])
+    add_timing_options(parser, steps=24, warmup=2, repeats=3)
+    args = parse_timing(parser)
     with tempfile.TemporaryDirectory() as scratch:
-        flags = flags_for_one_epoch(args, Path(scratch))
-        for repeat in range(1, args.repeats + 1):
-            runs = {}
-            for name, command in commands.items():
-                print(f"{repeat}/{args.repeats} {name}", file=sys.stderr)
-                runs[name] = measure([*command, *flags])
-            if faults := list(disagreements(runs, runs[BASELINE], args)):
-                sys.exit("\n  ".join(["error: the runs disagree, so none is timed", *faults]))
-            repeats.append(runs)
+        repeats = race(contestants(args), flags_for_one_epoch(args, Path(scratch)), args)
 
     print(
         f"\n{args.model}, {args.train_file.name}, {args.steps} steps of {args.batch} examples "
