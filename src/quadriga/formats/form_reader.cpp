@@ -25,9 +25,9 @@ std::vector<fs::path> page_files_in(const fs::path& given) {
   const fs::path folder = fs::is_directory(given / "annotations") ? given / "annotations" : given;
   std::vector<fs::path> files;
   std::error_code ignored;
-  for (const fs::path path : fs::directory_iterator(folder, ignored)) {
-    const std::string name = lower_case(path.filename().string());
-    if (name.ends_with(".json") && !name.starts_with('.')) files.push_back(path);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = lower_case(entry.path().filename().string());
+    if (name.ends_with(".json") && !name.starts_with('.')) files.push_back(entry.path());
   }
   if (files.empty()) {
     throw UserError(cat(folder.string(),

@@ -100,8 +100,8 @@ std::vector<fs::path> FormOptions::additional_files(const fs::path& first) const
         names.insert(code + kTrainingEnding);
         continue;
       }
-      for (const fs::path path : fs::directory_iterator(folder)) {
-        const std::string name = path.filename().string();
+      for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        const std::string name = entry.path().filename().string();
         if (name.ends_with(kTrainingEnding) && !name.starts_with('.')) names.insert(name);
       }
     }
