@@ -47,8 +47,8 @@ FAMILIES = {
     "layoutlmv2": ("layoutlmv2", SEEING),
     "layoutxlm": ("layoutlmv2", SEEING | XLM),
 }
-# detectron2 does not train the first two stages. Nothing reads the pooler or the coarser outputs.
-UNTRAINED = (".stem.", ".res2.", "pooler", "rel_pos", "fpn_output3", "fpn_output4", "fpn_output5")
+# They get no gradient in transformers.
+UNTRAINED = ("pooler", "rel_pos", "fpn_output3", "fpn_output4", "fpn_output5")
 
 
 def write_vocabulary(folder, family):

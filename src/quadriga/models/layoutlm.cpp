@@ -33,7 +33,8 @@ std::array<Number, kCount> numbers_in(const ModelConfig& config, const std::stri
   return list.get<std::array<Number, kCount>>();
 }
 
-// The keys are detectron2's, and so are the values of those that are left out.
+// The keys are detectron2's, and so are the values of those that are left out. But for
+// FREEZE_AT: a model that transformers has loaded trains every stage.
 BackboneSpec backbone_in(const ModelConfig& model, const std::string& name) {
   const Json levels = {"res2", "res3", "res4", "res5"};
   const ModelConfig config = model.has("detectron2_config_args")
@@ -73,7 +74,7 @@ BackboneSpec backbone_in(const ModelConfig& model, const std::string& name) {
           .outer_width = config.size("MODEL.RESNETS.RES2_OUT_CHANNELS", 256),
           .groups = groups,
           .strides_first = config.flag("MODEL.RESNETS.STRIDE_IN_1X1", true),
-          .frozen_stages = config.integer("MODEL.BACKBONE.FREEZE_AT", 2),
+          .frozen_stages = config.integer("MODEL.BACKBONE.FREEZE_AT", 0),
           .mean = numbers_in<float, 3>(config, "MODEL.PIXEL_MEAN", {103.53F, 116.28F, 123.675F}),
           .deviation = numbers_in<float, 3>(config, "MODEL.PIXEL_STD", {1, 1, 1}),
           .width = width,
