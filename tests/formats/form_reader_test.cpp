@@ -16,7 +16,8 @@ FormPages read(const std::string& text, const PageNeeds& needs = {}) {
 // An XFUND file of one page, 200 by 100.
 std::string sheet(const std::string& entities) {
   return R"({"documents": [{"id": "a", "img": {"fname": "a.jpg", "width": 200, "height": 100},
-             "document": [)" + entities + "]}]}";
+             "document": [)" +
+         entities + "]}]}";
 }
 
 TEST(FormReader, ReadsWordsLabelsAndEachLinkOnce) {

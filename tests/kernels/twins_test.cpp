@@ -171,7 +171,8 @@ TEST_F(Kernel, Attention) {
             twins.input({tokens, form.width() + (cross ? 0 : 2 * form.key_width())}, 1.5);
         if ((parts & 2) != 0)
           input.distance_bias = twins.input({form.heads, 2 * input.packing.longest - 1});
-        if (!cross && parts == 3) input.pair_bias = at::randn({form.heads, tokens, input.packing.longest});
+        if (!cross && parts == 3)
+          input.pair_bias = at::randn({form.heads, tokens, input.packing.longest});
         if (cross) {
           input.source_packing = Packing::of(std::vector(lengths.rbegin(), lengths.rend()));
           input.source = twins.input({tokens, 2 * form.key_width()});

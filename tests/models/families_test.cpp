@@ -17,8 +17,9 @@ const std::vector<std::string> kKeys{
 using Families = ScratchTest;
 
 TEST_F(Families, AValueOfTheWrongTypeIsRefusedByName) {
-  for (const char* type : {"bart", "bert", "distilbert", "gpt2", "layoutlm", "llama", "m2m_100", "marian",
-                           "mbart", "mistral", "mt5", "qwen2", "qwen3", "roberta", "t5"}) {
+  for (const char* type :
+       {"bart", "bert", "distilbert", "gpt2", "layoutlm", "llama", "m2m_100", "marian", "mbart",
+        "mistral", "mt5", "qwen2", "qwen3", "roberta", "t5"}) {
     int refused = 0;
     for (const std::string& key : kKeys) {
       Json config{

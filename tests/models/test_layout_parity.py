@@ -86,7 +86,9 @@ def test_published_layoutlm(quadriga, tmp_path):
     name = "microsoft/layoutlm-base-uncased"
     torch.manual_seed(0)
     settings = dropout_settings("layoutlm", 0.0) | label_settings(forms.TAGS)
-    AutoModelForTokenClassification.from_pretrained(name, **settings).save_pretrained(tmp_path / "m")
+    AutoModelForTokenClassification.from_pretrained(name, **settings).save_pretrained(
+        tmp_path / "m"
+    )
     AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path / "m")
     check_parity(quadriga, tmp_path / "m", learning_rate=2e-5)
 

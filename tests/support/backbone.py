@@ -55,7 +55,9 @@ class Backbone(nn.Module):
         self.deviation = settings["PIXEL_STD"]
         *self.grid, width = config.image_feature_pool_shape
         inputs = settings["RESNETS.STEM_OUT_CHANNELS"]
-        stem = OrderedDict(conv1=Normed(3, inputs, 7, 2), relu=nn.ReLU(), pool=nn.MaxPool2d(3, 2, 1))
+        stem = OrderedDict(
+            conv1=Normed(3, inputs, 7, 2), relu=nn.ReLU(), pool=nn.MaxPool2d(3, 2, 1)
+        )
         stages = nn.ModuleDict({"stem": nn.Sequential(stem)})
         self.backbone = nn.ModuleDict({"bottom_up": stages})
         for level, depth in enumerate(DEPTHS[settings["RESNETS.DEPTH"]]):

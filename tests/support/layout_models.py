@@ -114,7 +114,10 @@ class PageReference(Oracle):
         words = [word for one in page["entities"] for word in one["words"]]
         texts = [word["text"] for word in words]
         boxes = [
-            [int(1000 * (edge / size)) for edge, size in zip(w["box"], 2 * page["size"], strict=True)]
+            [
+                int(1000 * (edge / size))
+                for edge, size in zip(w["box"], 2 * page["size"], strict=True)
+            ]
             for w in words
         ]
         if self.model.config.model_type == "layoutlmv2":

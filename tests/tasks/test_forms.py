@@ -23,7 +23,9 @@ SVG = "{http://www.w3.org/2000/svg}"
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("layout")
     return lambda family: (
-        folder / family if (folder / family).exists() else small_layout_model(folder / family, family)
+        folder / family
+        if (folder / family).exists()
+        else small_layout_model(folder / family, family)
     )
 
 
@@ -94,7 +96,9 @@ def test_every_gold_link_counts(quadriga, models, tmp_path):
     (line,) = run.predictions
     assert len(line["pairs"]) == 16
     found = found_links(line)
-    assert found == {(p["head"], p["tail"]) for p in line["pairs"] if p["logits"][1] > p["logits"][0]}
+    assert found == {
+        (p["head"], p["tail"]) for p in line["pairs"] if p["logits"][1] > p["logits"][0]
+    }
     assert found & gold
     assert run.results["predict_links_number"] == 5
     assert run.results["predict_f1"] == 2 * len(found & gold) / (len(found) + 5)

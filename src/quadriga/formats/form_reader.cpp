@@ -223,8 +223,9 @@ class PageReader {
 
 bool holds_pages(const Input& input) {
   if (input.is_folder()) return true;
-  if (!starts_like_json(input)) return false;
   const std::string start = input.preview().open()();
+  const size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n[");
+  if (first == std::string::npos || start[first] != '{') return false;
   const auto has = [&](const char* key) { return has_key(start, key); };
   return ((has("form") || has("document") || has("entities")) && has("box")) ||
          (has("document") && has("img"));

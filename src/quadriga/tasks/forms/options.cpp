@@ -115,8 +115,8 @@ std::vector<fs::path> FormOptions::additional_files(const fs::path& first) const
   return files;
 }
 
-Pages FormOptions::read(const Input& input, const TaskInputs& inputs,
-                        const PageNeeds& needs) const {
+Pages FormOptions::read(const Input& input, const TaskInputs& inputs, const PageNeeds& needs,
+                        bool trains) const {
   const DataOptions& data = inputs.data;
   if (!data.text_column_name.empty() || !data.label_column_name.empty()) {
     throw UserError(
@@ -124,7 +124,6 @@ Pages FormOptions::read(const Input& input, const TaskInputs& inputs,
         "Leave out --text_column_name and --label_column_name.");
   }
   if (data.streaming) log::info("--streaming is not used: pages are held in memory");
-  const bool trains = inputs.files.train && &input == &*inputs.files.train;
   if (!inputs.files.train && !additional_langs.empty()) {
     log::info("--additional_langs is not used: it is for training");
   }

@@ -27,7 +27,8 @@ struct FormOptions {
   std::map<std::string, Initial> fresh(const TaskInputs& inputs, const Architecture& model) const;
 
   // Logs what it read. Training data has the --additional_langs too.
-  Pages read(const Input& input, const TaskInputs& inputs, const PageNeeds& needs) const;
+  Pages read(const Input& input, const TaskInputs& inputs, const PageNeeds& needs,
+             bool trains) const;
 
  private:
   std::vector<fs::path> additional_files(const fs::path& first) const;

@@ -107,7 +107,8 @@ class Setup {
     const PageNeeds needs{.labels = true,
                           .links = &split != &inputs_.data.test,
                           .image = encoder.page && encoder.page->vision};
-    forms::Pages pages = forms_.read(*input, inputs_, needs);
+    const bool trains = &split == &inputs_.data.train;
+    forms::Pages pages = forms_.read(*input, inputs_, needs, trains);
     if (split.max_samples && *split.max_samples < std::ssize(pages)) {
       log::info(cat(file, ": using the first ", counted(*split.max_samples, "page")));
       pages.resize(*split.max_samples);
@@ -116,7 +117,7 @@ class Setup {
     const PageEncoder pairing{pretrained_.tokenizer(), encoder, windowing_, types_};
     for_each_index(pages.size(), inputs_.threads,
                    [&](size_t i) { all[i] = pairing.encode(pages[i]); });
-    report(file, all, &split == &inputs_.data.train);
+    report(file, all, trains);
 
     auto list = std::make_unique<ExampleList>();
     Hasher hasher;

@@ -87,7 +87,7 @@ class Setup {
                         "Give pages in the format of FUNSD or XFUND, or choose a model for text.");
       }
       const PageNeeds needs{.labels = tags_required, .image = page && page->vision};
-      return Split(*input, options_.forms.read(*input, inputs_, needs), use);
+      return Split(*input, options_.forms.read(*input, inputs_, needs, use.for_training), use);
     }
     if (!options_.forms.lang.empty() || !options_.forms.additional_langs.empty()) {
       throw UserError(cat(input->path().string(), " holds no pages of forms"),
@@ -109,7 +109,7 @@ class Setup {
     if (!training()) return std::nullopt;
     const Input& input = *inputs_.files.train;
     const bool has_labels = !stated_labels().empty();
-    if (input.is_pipe() && !has_labels && !holds_pages(input)) {
+    if (input.is_pipe() && !has_labels && !spec_.first().page) {
       throw UserError(cat(input.path().string(),
                           ": a pipe's labels cannot be collected before it is read, and the model "
                           "names none"),

@@ -15,7 +15,7 @@ size_t end_of_part(const Sentence& sentence, const Tokens& tokens, size_t begin)
   const auto beyond = std::ranges::upper_bound(
       tokens.firsts, tokens.firsts[begin] + SentenceEncoder::kMostTrainingTokens);
   const size_t most = std::max<size_t>(beyond - tokens.firsts.begin() - 1, begin + 1);
-  if (most == sentence.words.size()) return most;
+  if (most >= sentence.words.size()) return sentence.words.size();
   for (size_t end = most; end > (begin + most) / 2; --end) {
     if (sentence.tags[end] == "O") return end;
   }
