@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         "--folder", type=Path, default=tasks.DATA / "funsd/training_data", help="in FUNSD's format"
     )
     parser.add_argument("--batch", type=process.positive, default=8, help="pages a step")
-    training.add_timing_options(parser, steps=8, warmup=1, repeats=1)
+    training.add_timing_options(parser, steps=4, warmup=1, repeats=1)
     process.add_quadriga_options(parser)
     parser.set_defaults(task=tasks.TAGGING)
     return training.parse_timing(parser)

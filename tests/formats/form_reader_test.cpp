@@ -35,6 +35,7 @@ TEST(FormReader, ReadsWordsLabelsAndEachLinkOnce) {
   EXPECT_EQ(page.entities[1].box, (Box{40, 1, 60.5, 9}));
   EXPECT_EQ(page.words_of(page.entities[2]).back().text, "line");
   EXPECT_THAT(page.links, ElementsAre(FormLink{0, 1}));
+  EXPECT_THAT(found.account, HasSubstr(cat("1 ", quote("answer"))));
   EXPECT_THAT(found.account, HasSubstr("1 blank word skipped"));
 }
 

@@ -47,7 +47,7 @@ def test_from_words_to_entities_to_links(quadriga, models, tmp_path):
     forms.write_funsd(tmp_path / "testing_data", unseen)
     flags = {"model_name_or_path": models("layoutlm"), "data_dir": tmp_path, "max_steps": 120}
     flags |= {"learning_rate": 5e-3, "max_seq_length": 16, "save_strategy": "no"}
-    tagger = quadriga("train", task="token-classification", **flags)
+    tagger = quadriga("train", task="token-classification", crf=True, **flags)
     assert tagger.results["eval_f1"] == 1
     linker = quadriga("train", **RELATIONS, **flags)
     # A window holds two fields at most, and a page's entities come in any order.

@@ -191,16 +191,23 @@ class PageReader {
 
   std::string account() const {
     int64_t words = 0, entities = 0, links = 0, without_words = 0;
+    std::map<std::string, int64_t> labels;
     for (const FormPage& page : pages_) {
       words += std::ssize(page.words);
       entities += std::ssize(page.entities);
       links += std::ssize(page.links);
-      for (const FormEntity& entity : page.entities)
-        without_words += entity.begin == entity.end ? 1 : 0;
+      for (const FormEntity& entity : page.entities) {
+        if (entity.begin == entity.end) ++without_words;
+        if (page.has_labels) ++labels[entity.label];
+      }
     }
     std::string line = cat(input_.path().string(), ": ", counted(std::ssize(pages_), "page"), ", ",
                            counted(words, "word"), " in ", counted(entities, "group"), ", ",
                            counted(links, "link"));
+    std::vector<std::string> by_label;  // in which a misspelt one shows
+    by_label.reserve(labels.size());
+    for (const auto& [label, count] : labels) by_label.push_back(cat(count, " ", quote(label)));
+    if (!labels.empty()) line += "; " + join_some(by_label);
     const auto note = [&](int64_t count, const char* noun, const std::string& what) {
       if (count > 0) line += cat("; ", counted(count, noun), " ", what);
     };
