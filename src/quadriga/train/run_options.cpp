@@ -76,6 +76,9 @@ void complete(const Stage& stage, RunOptions& run) {
       run.data.validation_split_percentage.reset();
     }
   }
+  if (file.empty() && stage.wanted.value_or(stage.command == Command::kEvaluate)) {
+    file = run.tasks.file_in(run.data.data_dir, stage.stem, stage.wanted == true).value_or("");
+  }
   if (!file.empty() || run.data.data_dir.empty()) return;
   const fs::path path = fs::path(run.data.data_dir) / (stage.stem + ".source");
   const bool is_implied = stage.command == Command::kEvaluate && fs::exists(path);
@@ -114,9 +117,10 @@ void RunOptions::declare(OptionSet& options) {
       .alias("dataset_config");
   options
       .add("data_dir", &data.data_dir,
-           "A folder of parallel text, for the files that are not named: train, val and test, each "
-           ".source and .target. The last needs --do_predict. For table-qa, the folder "
-           "that the paths of tables start from.")
+           "For the files that are not named: a folder of forms, or of parallel text (train, val "
+           "and test, each "
+           ".source and .target; the last needs --do_predict). For table-qa, the folder that the "
+           "paths of tables start from.")
       .per_machine();
   if (command == Command::kTrain) {
     options
