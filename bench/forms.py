@@ -27,7 +27,10 @@ def pages_that_fit(folder: Path, model: str) -> list[Record]:
     for image in sorted(folder.glob("images/*.png")):
         entities = process.read_json(folder / "annotations" / f"{image.stem}.json")["form"]
         words = [word["text"] for entity in entities for word in entity["words"]]
-        if len(tokenizer(words, is_split_into_words=True)["input_ids"]) <= MOST_TOKENS:
+        if (
+            len(tokenizer(words, is_split_into_words=True, verbose=False)["input_ids"])
+            <= MOST_TOKENS
+        ):
             width, height = Image.open(image).size
             pages.append({"document": entities, "img": {"width": width, "height": height}})
     random.Random(0).shuffle(pages)

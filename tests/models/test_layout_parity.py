@@ -95,9 +95,32 @@ def test_published_layoutlm(quadriga, tmp_path):
 
 @pytest.mark.large
 def test_the_whole_backbone(quadriga, tmp_path):
-    """ResNeXt-101 32x8d with random weights."""
+    """ResNeXt-101 32x8d with random weights.
+
+    Rounding flips some of its many ReLUs, so that PyTorch's own fp32 gradients of the convolutions
+    are over 1e-4 from those in fp64. Ours may be three times as far.
+    """
     usual = AutoConfig.for_model("layoutlmv2")
     changes = {"detectron2_config_args": usual.detectron2_config_args}
     changes["image_feature_pool_shape"] = [7, 7, 256]
     model = small_layout_model(tmp_path / "m", "layoutlmv2", 0.0, head=True, **changes)
-    check_parity(quadriga, model, learning_rate=2e-6, steps=3)
+    data = forms.write_funsd(tmp_path / "data", PAGES)
+    flags = {"train_file": data, "test_file": data, "return_logits": True, "learning_rate": 0}
+    run = quadriga("train", model_name_or_path=model, **flags, **GRADIENT_FLAGS)
+    reference = TagReference(model)
+    assert_same_logits(run, reference)
+
+    rounded = reference.gradients(PAGES)
+    visual = reference.model.layoutlmv2.visual.double()
+    visual.register_forward_pre_hook(lambda _, images: images[0].double())
+    visual.register_forward_hook(lambda _, images, cells: cells.float())
+    reference.parameters = {k: v for k, v in reference.model.named_parameters() if k in rounded}
+    exact, found = reference.gradients(PAGES), run.gradients()
+    deep = [name for name in exact if "bottom_up" in name]
+    ours, theirs = (
+        torch.stack([(gradients[name] - exact[name]).norm() for name in deep]).norm()
+        for gradients in (found, rounded)
+    )
+    assert ours <= 3 * theirs
+    rest = [name for name in exact if name not in deep]
+    assert_same_tensors({k: found[k] for k in rest}, {k: exact[k] for k in rest}, TOLERANCE)
