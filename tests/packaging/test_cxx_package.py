@@ -87,8 +87,9 @@ def test_missing_libraries_are_named_at_once_with_both_remedies(tmp_path):
     nowhere = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"]
     text = configure_quadriga(tmp_path, *nowhere, status=1)
     assert text.count("CMake Error") == 1
-    assert "apt-get install libcurl4-openssl-dev libicu-dev libpcre2-dev " in text
-    assert "conda install -c conda-forge libcurl icu pcre2 " in text
+    assert "apt-get install libcurl4-openssl-dev libicu-dev libturbojpeg0-dev " in text
+    assert " libpcre2-dev libpng-dev " in text
+    assert "conda install -c conda-forge libcurl icu libjpeg-turbo pcre2 libpng " in text
     assert "nlohmann" not in text  # which has only headers, and they are there
 
 
