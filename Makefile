@@ -8,6 +8,7 @@
 #   make test-large   full-size checkpoints, and every case of the planner's accuracy, which `make test` leaves out
 #   make test-kills   100 seeded kills, of which `make test` tries a few
 #   make test-conda   install without root, through conda-forge, and fine-tune; needs micromamba
+#   make test-xla     the tests of XLA's devices, in an environment and a build for torch_xla's torch
 #   make gpu-check    check and time this machine's GPUs; installs nothing, and needs no network
 #   make lint     every static check; PATHS="src/quadriga/base" narrows those of C++
 #   make format   rewrite the sources in the project's style
@@ -24,7 +25,7 @@ PATHS ?= src cli tests bench python/bindings examples
 CXX_FILES = $(shell find $(PATHS) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 LLVM = $(shell scripts/install.sh llvm-version)
 
-.PHONY: build wheel demo test test-large test-kills test-conda gpu-check lint format bench
+.PHONY: build wheel demo test test-large test-kills test-conda test-xla gpu-check lint format bench
 .PHONY: configure packages test-packages lint-packages venv
 .NOTPARALLEL:
 
@@ -55,6 +56,12 @@ test-kills: build venv
 
 test-conda: venv
 	$(VENV)/pytest -m conda
+
+# The package is installed as a user would install it, and the sources in python/ are not imported.
+test-xla: packages
+	@scripts/install.sh xla-venv
+	build/xla/venv/bin/pip install --quiet --no-build-isolation --config-settings build-dir=build/xla '.[xla]'
+	QUADRIGA_BUILD=$(CURDIR)/build/xla build/xla/venv/bin/pytest -o pythonpath=. -m xla -rP tests/xla
 
 # In a folder of its own, against the torch that is there.
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <iostream>
 
 #include "cli/help.h"
@@ -17,6 +18,7 @@
 #include "quadriga/parallel/launcher.h"
 #include "quadriga/train/planning.h"
 #include "quadriga/train/preparation.h"
+#include "quadriga/train/python_process.h"
 #include "quadriga/train/run.h"
 
 namespace quadriga {
@@ -27,12 +29,32 @@ using Arguments = std::vector<std::string>;
 // Set for the workers of a launcher that has read the same arguments.
 constexpr const char* kCopyVariable = "QUADRIGA_WORKER";
 
+// torch_xla lives in Python, where the package runs the same command.
+[[noreturn]] void become_python(Arguments arguments) {
+  const std::string interpreter = python_interpreter();
+  const std::string remedy =
+      "Name one that has Quadriga and torch_xla in QUADRIGA_PYTHON, as docs/tpu.md says.";
+  const std::string start =
+      cat("import sys\ntry: from quadriga._hosted import main\n"
+          "except ImportError as error: print(f'error: XLA needs Python, and in {sys.executable}: "
+          "{error}\\n  ",
+          remedy, "', file=sys.stderr); sys.exit(2)\nmain()");
+  arguments.insert(arguments.begin(), {interpreter, "-P", "-c", start});
+  std::vector<char*> words;
+  for (std::string& argument : arguments) words.push_back(argument.data());
+  words.push_back(nullptr);
+  execvp(words.front(), words.data());
+  throw UserError(
+      cat("XLA needs Python, and ", interpreter, " cannot be run: ", std::strerror(errno)), remedy);
+}
+
 std::optional<Failure> run_command(Arguments arguments) {
   DeclaredOptions command(command_named(arguments.front()));
   parse_command_line({arguments.begin() + 1, arguments.end()}, command.set,
                      DeclaredOptions(Command::kTrain).set);
   RunOptions& options = command.values;
   options.settle(command.set);
+  if (options.devices.asks_for_xla()) become_python(std::move(arguments));
   log::set_plain(options.disable_tqdm);
   if (options.only_plans) {
     const auto prepare = [&](const Team& team) { return prepare_job(options, command.set, team); };

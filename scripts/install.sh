@@ -71,20 +71,25 @@ missing_python() { missing python3.11-{dev,venv}; }
 # The pinned packages need Python 3.11, which on Ubuntu 22.04 is not python3.
 create_venv() {
   if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-    python3 -m venv .venv
+    python3 -m venv "$1"
   else
     install missing_python
-    python3.11 -m venv .venv
+    python3.11 -m venv "$1"
   fi
 }
 
-# .venv/requirements.txt records the last installation that finished.
+# Into the environment $1, whose requirements.txt records the last installation that finished.
 install_venv() {
-  if cmp --silent requirements.txt .venv/requirements.txt; then return; fi
-  [[ -x .venv/bin/pip ]] || create_venv
-  .venv/bin/python -m pip install --disable-pip-version-check --requirement requirements.txt
-  cp requirements.txt .venv/requirements.txt
+  local folder=$1 wanted=$2
+  if cmp --silent - "$folder/requirements.txt" <<<"$wanted"; then return; fi
+  [[ -x $folder/bin/pip ]] || create_venv "$folder"
+  echo "$wanted" >"$folder/wanted.txt"
+  "$folder/bin/python" -m pip install --disable-pip-version-check --requirement "$folder/wanted.txt"
+  mv "$folder/wanted.txt" "$folder/requirements.txt"
 }
+
+# torch_xla's last release pairs with this torch.
+requirements_for_xla() { sed 's/^torch==.*/torch==2.9.0\ntorch_xla==2.9.0/' requirements.txt; }
 
 # Makes `import quadriga` find this checkout.
 link_package() {
@@ -96,11 +101,12 @@ case $step in
   packages) install missing_for_build ;;
   test-packages) install missing_for_tests ;;
   lint-packages) install_lint_packages ;;
-  venv) install_venv ;;
+  venv) install_venv .venv "$(<requirements.txt)" ;;
+  xla-venv) install_venv build/xla/venv "$(requirements_for_xla)" ;;
   link-package) link_package ;;
   llvm-version) llvm_version ;;
   *)
-    echo "usage: $0 packages | test-packages | lint-packages | venv | link-package | llvm-version" >&2
+    echo "usage: $0 packages | test-packages | lint-packages | venv | xla-venv | link-package | llvm-version" >&2
     exit 2
     ;;
 esac

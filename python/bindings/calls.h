@@ -21,4 +21,7 @@ Value perform(const std::string& action, const Object& job);
 std::string run_command(const std::string& command, const std::string& keywords,
                         const Object& answer);
 
+// The same from the command's own arguments, which it has checked. Gives what is to be printed.
+std::string run_arguments(const std::vector<std::string>& arguments, const Object& answer);
+
 }  // namespace quadriga::python

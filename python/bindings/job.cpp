@@ -88,6 +88,7 @@ Value perform(const std::string& action, const Object& job) {
 
   std::unique_ptr<Module> module = module_on(Object(parts.at("module")));
   const auto tuned = is_given(stock) ? tuned_model(job, stock, *module, samples) : nullptr;
+  if (!tuned) job.call("place_module");
   const auto plain =
       std::make_shared<ModuleModel>(std::move(module), collate_of(job), text(parts, "labels_key"));
   if (parts.at("is_loss_known").as<bool>()) plain->note_loss_is_known();

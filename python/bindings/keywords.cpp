@@ -3,6 +3,7 @@
 #include "quadriga/base/log.h"
 #include "quadriga/base/options.h"
 #include "quadriga/base/trainer_flags.h"
+#include "quadriga/device/lazy.h"
 #include "quadriga/parallel/rank.h"
 
 namespace quadriga::python {
@@ -56,10 +57,13 @@ Value surroundings(const std::string& keywords) {
   const TrainingOptions options = options_in(keywords, false);
   Value::List names;
   for (const DeviceInfo& device : choose_devices(options.devices)) {
-    if (!device.device.is_cuda()) open_device(device);
+    if (!device.device.is_cuda() && !device.is_lazy()) open_device(device);
     names.emplace_back(device.name);
   }
-  const Rank rank = Rank::from_environment(options.launch).value_or(Rank());
+  Rank rank = Rank::from_environment(options.launch).value_or(Rank());
+  if (options.devices.asks_for_xla()) {
+    if (const auto launched = lazy::runtime().launched()) rank = {launched->rank, launched->size};
+  }
   return Value::Map{
       {"devices", names}, {"rank", int64_t{rank.rank}}, {"ranks", int64_t{rank.size}}};
 }

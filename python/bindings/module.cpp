@@ -1,6 +1,8 @@
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include "python/bindings/calls.h"
+#include "python/bindings/runtime.h"
 #include "quadriga/base/error.h"
 #include "quadriga/base/log.h"
 #include "quadriga/base/signals.h"
@@ -51,6 +53,10 @@ void translate_stop(std::exception_ptr thrown) {
 void define(py::module_& core) {
   log::redirect(write_to_stderr);
   use_pickle_between_ranks();
+  lazy::provide(c10::kXLA, [] {
+    const py::gil_scoped_acquire gil;
+    return runtime_on(Object(to_value(py::module_::import("quadriga._xla").attr("Xla")().ptr())));
+  });
   py::register_local_exception<UserError>(core, "UserError", PyExc_ValueError);
   py::register_local_exception_translator(translate_stop);
 
@@ -70,6 +76,12 @@ void define(py::module_& core) {
       "run",
       [](const std::string& command, const std::string& keywords, const Value& answer) {
         return run_command(command, keywords, Object(answer));
+      },
+      without_gil);
+  core.def(
+      "run_arguments",
+      [](const std::vector<std::string>& arguments, const Value& answer) {
+        return run_arguments(arguments, Object(answer));
       },
       without_gil);
   core.def("split_and_join", [](const Value& batch, size_t examples) {

@@ -182,11 +182,15 @@ class TrainingArguments(_Fields):
 
     @property
     def device(self) -> torch.device:
-        """Where a script may put its model first. Inside compute_loss, the worker's own."""
+        """Where a script may put its model first. Inside compute_loss, the worker's own.
+
+        For XLA it is the CPU, since moving a model there unties its weights.
+        """
         if (model := running_model()) is not None:
             return next(model.parameters()).device
         names = surroundings(self.keywords())["devices"]
-        return torch.device(names[self.local_process_index % len(names)])
+        name = names[self.local_process_index % len(names)]
+        return torch.device("cpu" if name.startswith("xla") else name)
 
     @property
     def train_batch_size(self) -> int:

@@ -1,5 +1,6 @@
 """One call of a Trainer: all that C++ asks of Python during it."""
 
+import contextlib
 import inspect
 import json
 import math
@@ -17,6 +18,7 @@ from quadriga._native import core, refusal, surroundings
 from quadriga._optimiser import OwnOptimiser
 from quadriga._results import EvalPrediction
 from quadriga._values import decode, encode, to_numpy
+from quadriga._visit import visit
 
 if TYPE_CHECKING:
     from quadriga._trainer import Trainer
@@ -45,9 +47,13 @@ class Job:
         self.other_scores: dict[str, Any] = {}  # of compute_metrics, that are no numbers
         self.is_tuned = self.args.tuned_path and _tuned.is_stock(self.model)
         self.sources: dict[str, Source | None] = {}
+        self.first_device = "cpu"
+        self.visits = contextlib.ExitStack()
 
     def perform(self, train: Any, evaluated: Any) -> dict[str, Any]:
-        surroundings(self.args.keywords())
+        self.first_device = surroundings(self.args.keywords())["devices"][0]
+        if hasattr(self.model, "tie_weights") and any(p.is_xla for p in self.model.parameters()):
+            self.model.tie_weights()  # type: ignore[operator]  # Module.to has untied them
         columns = None
         if self.args.remove_unused_columns:
             columns = {*_forward.inputs_of(self.model), *self.trainer.label_names}
@@ -57,7 +63,8 @@ class Job:
         if self.is_tuned and (change := self._change()):
             self.leave_tuned_path(change)
         try:
-            done = core.perform(self.action, self)
+            with self.visits:
+                done = core.perform(self.action, self)
         finally:
             self.module.replicas.clear()
             self.trainer.on_tuned_path = self.is_tuned
@@ -79,6 +86,13 @@ class Job:
         self.is_tuned = False
         if self.trainer.on_tuned_path is not False:
             core.log(f"Running the model as the torch module that it is: {reason}")
+
+    def place_module(self) -> None:
+        """For a model that runs as the module that it is. C++ takes it to any other device."""
+        if self.first_device.startswith("xla"):
+            self.visits.enter_context(
+                visit(lambda: [one["tensor"] for one in self.module.tensors()], self.first_device)
+            )
 
     def keywords(self) -> str:
         """Asked for once the path is settled."""

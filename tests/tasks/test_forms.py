@@ -169,6 +169,11 @@ def test_more_languages(quadriga, models, tmp_path):
     assert "there is no" in quadriga("train", 2, **flags, additional_langs="pt").log
 
 
+def test_a_data_dir_without_forms_is_not_passed_over(quadriga, tagging, tmp_path):
+    run = quadriga("train", 2, **tagging, validation_file=tagging["train_file"], data_dir=tmp_path)
+    assert f"nothing is read from {tmp_path}" in run.log
+
+
 def test_text_in_a_drawing_stays_text(quadriga, models, tmp_path):
     text = '</text><script>alert("&")</script>]]>'
     entities = [forms.entity(0, "question", text, 5, 5), forms.entity(1, "answer", "姓\x01", 5, 30)]

@@ -29,7 +29,7 @@ constexpr auto kOtherKeys = std::to_array<FlagRow>({
      "sync_module_states cpu_ram_efficient_loading state_dict_type xla_fsdp_v2 xla_fsdp_settings "
      "xla_fsdp_grad_ckpt",
      kTuning},
-    {kRefused, "xla=false", "This build computes on CPUs and NVIDIA GPUs."},
+    {kRefused, "xla=false", "On XLA each device holds the whole model."},
 });
 
 // `others` are the further words that the caller has answered, for the message.

@@ -20,12 +20,13 @@ struct DeviceInfo {
   std::string fault;           // why it cannot be used
 
   bool is_host() const { return device.is_cpu(); }
+  bool is_lazy() const;
   // A simulated device has whatever it is given.
   int64_t usable_memory() const {
     return device.is_cuda() ? std::min(memory, cap.value_or(memory)) : cap.value_or(memory);
   }
-  // Both came with Ampere.
-  bool has_bf16() const { return capability >= 80; }
+  // Among GPUs, both came with Ampere.
+  bool has_bf16() const { return capability >= 80 || is_lazy(); }
   bool has_flash_attention() const { return capability >= 80; }
 };
 

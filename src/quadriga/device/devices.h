@@ -17,10 +17,16 @@ class OptionSet;
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
   std::optional<int64_t> nproc_per_node;
+  std::optional<int64_t> tpu_num_cores;
   bool use_cpu = false;
   std::string device_memory;
 
   void declare(OptionSet& options);
+
+  std::optional<int64_t> workers_asked() const {
+    return tpu_num_cores ? tpu_num_cores : nproc_per_node;
+  }
+  bool asks_for_xla() const;
 };
 
 struct PrecisionOptions {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 
 #include "quadriga/base/control_groups.h"
@@ -27,10 +28,10 @@ int64_t size_in(const char* table, const char* name) {
   return std::stoll(entry_in(table, name).value_or("0")) * 1024;
 }
 
-int borrowers = 0;
+std::atomic<int> borrowers = 0;
 
-int& usual_threads() {
-  static int count = at::get_num_threads();
+std::atomic<int>& usual_threads() {
+  static std::atomic<int> count = at::get_num_threads();
   return count;
 }
 
@@ -54,7 +55,7 @@ void prepare_host(int workers) {
   const int share = std::max(usable_cores() / workers, 1);
   const bool from_torchrun =
       !variable("TORCHELASTIC_RUN_ID").empty() && variable("OMP_NUM_THREADS") == "1";
-  use_threads(from_torchrun ? share : std::min(share, usual_threads()));
+  use_threads(from_torchrun ? share : std::min<int>(share, usual_threads()));
   heap::keep_freed_memory();
 }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "quadriga/device/lazy.h"
+
 namespace quadriga {
 namespace {
 
@@ -10,14 +12,20 @@ void note_squares(const at::Tensor& means, const at::Tensor& sums, int64_t count
                   const AdafactorStep& step) {
   const double share = 1 - step.beta2;
   const double scale = step.gradient_scale * step.gradient_scale / static_cast<double>(count);
-  means.mul_(step.beta2).add_(sums, share * scale).add_(share * step.epsilon);
+  const auto varying = [&](double number) { return lazy::varying(number, means); };
+  means.mul_(varying(step.beta2))
+      .add_(sums * varying(share * scale))
+      .add_(varying(share * step.epsilon));
 }
 
 // What an update of `elements` values is multiplied by, given the norms of its parts: a scalar on
 // their device.
 at::Tensor step_size(const at::Tensor& norms, int64_t elements, const AdafactorStep& step) {
   const double largest_norm = step.largest_rms * std::sqrt(static_cast<double>(elements));
-  return norms.norm().clamp_min_(largest_norm).reciprocal_().mul_(-step.rate * largest_norm);
+  return norms.norm()
+      .clamp_min_(largest_norm)
+      .reciprocal_()
+      .mul_(lazy::varying(-step.rate * largest_norm, norms));
 }
 
 // Notes the sums of a gradient's squares, and gives the update's factors for the columns.
@@ -65,7 +73,7 @@ void plain::adafactor_update(const at::Tensor& weight, const at::Tensor& gradien
         column_factors(squares, norms(-1).square_(), norms(-2).square_(), step).unsqueeze(-2));
     factors = row_factors(squares, norms(-1), weight.numel(), step).unsqueeze(-1);
   }
-  if (step.weight_decay != 0) weight.mul_(step.shrink());
+  if (step.weight_decay != 0) weight.mul_(lazy::varying(step.shrink(), weight));
   weight.addcmul_(gradient, factors);
 }
 

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/run.h"
 
 namespace quadriga {
@@ -59,12 +60,15 @@ void update_with_kernels(const AdamWTensors& tensors, const AdamWStep& step) {
 
 void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
   const job::AdamWFactors factors = factors_of(step);
+  const auto varying = [&](double number) { return lazy::varying(number, tensors.means.front()); };
+  const at::Tensor scale = varying(step.gradient_scale), correction = varying(factors.correction);
+  const at::Tensor shrink = varying(factors.shrink), step_size = varying(factors.step_size);
   for (size_t i = 0; i < tensors.weights.size(); ++i) {
-    const at::Tensor clipped = tensors.gradients[i].mul(step.gradient_scale);
+    const at::Tensor clipped = tensors.gradients[i].mul(scale);
     tensors.means[i].lerp_(clipped, 1 - step.beta1);
     tensors.squares[i].mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
-    const at::Tensor spread = tensors.squares[i].sqrt().mul_(factors.correction).add_(step.epsilon);
-    tensors.weights[i].mul_(factors.shrink).addcdiv_(tensors.means[i], spread, -factors.step_size);
+    const at::Tensor spread = tensors.squares[i].sqrt().mul_(correction).add_(step.epsilon);
+    tensors.weights[i].mul_(shrink).addcdiv_(tensors.means[i].mul(step_size), spread, -1);
   }
 }
 
@@ -78,7 +82,8 @@ at::Tensor plain::sum_of_squares(const std::vector<at::Tensor>& tensors) {
 void adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
   const at::Tensor& first = tensors.weights.front();
   if (has_kernels_for(first)) return update_with_kernels(tensors, step);
-  if (acts_as(first) != c10::kCPU) return update_on_accelerator(tensors, step);
+  if (acts_as(first) != c10::kCPU && !lazy::has(first.device()))
+    return update_on_accelerator(tensors, step);
   plain::adamw_update(tensors, step);
 }
 

@@ -3,11 +3,33 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
 
+#include <bit>
 #include <limits>
 
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/run.h"
 
 namespace quadriga {
+
+// On a lazy device the size is one of few, and the place is an input. Later rows overwrite filler.
+at::Tensor with_entries(at::Tensor cache, int64_t used, const at::Tensor& rows) {
+  constexpr uint64_t kLeastLazy = 1024;
+  const bool is_lazy = lazy::has(rows.device());
+  const int64_t needed = used + rows.size(0);
+  if (used == 0 || cache.size(0) < needed) {
+    const auto fixed = static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>(needed, kLeastLazy)));
+    const at::Tensor larger = is_lazy ? rows.new_zeros({fixed, rows.size(1)})
+                                      : rows.new_empty({needed * 3 / 2, rows.size(1)});
+    if (used > 0) larger.slice(0, 0, cache.size(0)).copy_(cache);
+    cache = larger;
+  }
+  if (is_lazy) {
+    const at::Tensor places = at::arange(rows.size(0), rows.options().dtype(at::kLong));
+    return cache.index_copy_(0, places + lazy::varying(static_cast<double>(used), places), rows);
+  }
+  cache.narrow(0, used, rows.size(0)).copy_(rows);
+  return cache;
+}
 
 // On a grid of [rows, key heads, heads for each, keys].
 at::Tensor plain::cached_attention(const at::Tensor& queries, const at::Tensor& cache,

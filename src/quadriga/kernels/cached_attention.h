@@ -16,6 +16,10 @@ struct History {
   Value value() const { return Value::Map{{"entries", entries}, {"lengths", lengths}}; }
 };
 
+// Writes `rows` after the `used` entries of `cache`, which is undefined at first. Returns it, or a
+// larger one.
+at::Tensor with_entries(at::Tensor cache, int64_t used, const at::Tensor& rows);
+
 // A step of generation, which has no backward. Each row of `queries` starts with one query, and
 // `cache` is [entries, 2 x key_width]. Under a window or a `distance_bias` (as in AttentionInput),
 // a query's own key is the last of its history.

@@ -13,11 +13,12 @@ at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
                            const Packing& words, const CrfScores& scores) {
   const at::Tensor& transitions = scores.transitions.value();
   const at::Tensor grid = words.to_grid(emissions);  // [sentences, longest, labels]
-  const at::Tensor path = words.to_grid(tags);
+  const at::Tensor own_tags = tags.clamp_min(0);     // filler has none
+  const at::Tensor path = words.to_grid(own_tags);
   const at::Tensor real = words.grid_mask();
 
   const at::Tensor moves = path.slice(1, 0, -1) * transitions.size(0) + path.slice(1, 1);
-  const at::Tensor last = tags.index_select(0, words.offsets.slice(0, 1) - 1);
+  const at::Tensor last = own_tags.index_select(0, words.offsets.slice(0, 1) - 1);
   at::Tensor loss = -scores.start.value().index_select(0, path.select(1, 0)) -
                     (transitions.take(moves) * real.slice(1, 1)).sum(1) -
                     scores.end.value().index_select(0, last);
@@ -33,7 +34,7 @@ at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
     const at::Tensor next = (alpha.unsqueeze(2) + transitions).logsumexp(1) + columns[word];
     alpha = at::where(real.select(1, word).unsqueeze(1), next, alpha);
   }
-  return loss + (alpha + scores.end.value()).logsumexp(1);
+  return (loss + (alpha + scores.end.value()).logsumexp(1)) * words.offsets.diff().gt(0);
 }
 
 at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const Packing& words,

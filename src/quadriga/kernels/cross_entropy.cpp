@@ -4,6 +4,8 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/stack.h>
 
+#include "quadriga/data/filler.h"
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/autograd.h"
 #include "quadriga/kernels/linear.h"
 #include "quadriga/kernels/rows.h"
@@ -21,12 +23,15 @@ void plain_row_losses(const at::Tensor& logits, const at::Tensor& targets,
                       const VocabularyLoss& loss, double slope, const at::Tensor& results) {
   if (loss.bias.defined()) logits.add_(loss.bias);
   const at::Tensor all = logits.log_softmax(1);
-  const at::Tensor places = targets.unsqueeze(1);
+  const at::Tensor counts = targets.ne(kFillerLabel).unsqueeze(1).to(at::kFloat);
+  const at::Tensor places = targets.clamp_min(0).unsqueeze(1);
   const at::Tensor right = all.gather(1, places).squeeze(1);
-  results.copy_(at::stack({right * (loss.smoothing - 1) - all.mean(1) * loss.smoothing, right}, 1));
+  results.copy_(at::stack({right * (loss.smoothing - 1) - all.mean(1) * loss.smoothing, right}, 1) *
+                counts);
   if (slope == 0) return;
   all.exp_().sub_(loss.smoothing / static_cast<double>(all.size(1)));
-  logits.copy_(all.scatter_(1, places, all.gather(1, places) - (1 - loss.smoothing)).mul_(slope));
+  logits.copy_(all.scatter_(1, places, all.gather(1, places) - (1 - loss.smoothing))
+                   .mul_(counts * lazy::varying(slope, counts)));
 }
 
 // `logits` is the start of `buffer`.

@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/scalar_tensor.h>
 
 #include <cmath>
 
@@ -14,11 +15,12 @@ namespace quadriga {
 namespace {
 
 // ATen has no arithmetic on unsigned 32-bit integers. Signed ones wrap to the same bits, and only
-// the right shift needs care.
+// the right shift needs care. On XLA, a plain number would widen them, and >> divides.
 int32_t as_signed(uint32_t bits) { return static_cast<int32_t>(bits); }
 
 at::Tensor shift_right(const at::Tensor& x, int bits) {
-  return x.bitwise_right_shift(bits).bitwise_and_(as_signed(~uint32_t{0} >> bits));
+  return x.bitwise_right_shift(at::scalar_tensor(bits, at::kInt))
+      .bitwise_and_(as_signed(~uint32_t{0} >> bits));
 }
 
 at::Tensor mix(const at::Tensor& input) {

@@ -4,6 +4,7 @@
 #include <ATen/ops/linear.h>
 #include <c10/core/GradMode.h>
 
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/autograd.h"
 #include "quadriga/kernels/gpu.h"
 #include "quadriga/kernels/rows.h"
@@ -101,7 +102,8 @@ void multiply(const at::Tensor& c, const at::Tensor& a, const at::Tensor& b, boo
   }
   if (gpu::multiply(c, a, b, accumulate)) return;
   const at::Tensor left = a.detach().to(b.scalar_type());
-  if (c.scalar_type() == b.scalar_type()) {
+  // XLA leaves this form to the host.
+  if (c.scalar_type() == b.scalar_type() && !lazy::has(c.device())) {
     c.addmm_(left, b.detach(), /*beta=*/accumulate ? 1 : 0);
   } else if (accumulate) {
     c.add_(left.mm(b.detach()));

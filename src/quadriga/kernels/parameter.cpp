@@ -30,11 +30,14 @@ Portions Parameter::split(const Held& held, const std::string& prefix) const {
   return portions;
 }
 
+// On a lazy device, even a view in the same shape would be a copy.
+at::Tensor Parameter::in_shape(const at::Tensor& storage) const {
+  return storage.sizes() == shape_ ? storage : storage.view(shape_);
+}
+
 // With a version counter of its own, so that autograd does not take a weight that was gathered
 // again for one that has changed.
-void Parameter::set_value(const at::Tensor& storage) {
-  value_ = storage.view(shape_).variable_data();
-}
+void Parameter::set_value(const at::Tensor& storage) { value_ = in_shape(storage).variable_data(); }
 
 void Parameter::drop_storage() {
   value_.reset();
@@ -56,7 +59,7 @@ void Parameter::keep_operand(bool keeps) {
 }
 
 void Parameter::set_gradient_buffer(const at::Tensor& storage) {
-  gradient_ = storage.view(shape_);
+  gradient_ = in_shape(storage);
   has_gradient_ = false;
   share_ = {Held::whole(value_), gradient_.view(-1)};
   value_.requires_grad_(true);

@@ -57,6 +57,7 @@ class Parameter {
   bool trained() const { return gradient_.defined(); }
 
   // The elements that this worker updates, and their gradient: all, unless it is told otherwise.
+  // They are flat, but on a lazy device in the parameter's shape.
   struct Share {
     Held weights;
     at::Tensor gradient;
@@ -77,6 +78,8 @@ class Parameter {
   void collect_autograd();
 
  private:
+  at::Tensor in_shape(const at::Tensor& storage) const;
+
   std::vector<Part> parts_;
   std::vector<int64_t> shape_;
   Decay decay_;

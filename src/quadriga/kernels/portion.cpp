@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "quadriga/device/lazy.h"
+
 namespace quadriga {
 
 int64_t TensorName::elements() const { return c10::multiply_integers(shape); }
@@ -29,7 +31,8 @@ Portion Portion::whole(std::string name, const at::Tensor& values) {
 }
 
 void Portion::fill(const std::function<void(const at::Tensor&)>& write) const {
-  if (!held.is_shard) return write(tensor.as_stored(held.elements));
+  if (!held.is_shard && !lazy::has(held.elements.device()))
+    return write(tensor.as_stored(held.elements));
   const at::Tensor all = at::empty({tensor.elements()}, held.elements.scalar_type());
   write(tensor.as_stored(all));
   held.elements.copy_(all.narrow(0, held.first, held.elements.numel()));

@@ -39,7 +39,7 @@ struct Portion {
   static Portion whole(std::string name, const at::Tensor& values);
 
   // `write` is given the whole tensor in its stored shape: the elements themselves, or for a shard
-  // a stand-in on the host.
+  // or a lazy device a stand-in on the host.
   void fill(const std::function<void(const at::Tensor&)>& write) const;
 };
 using Portions = std::vector<Portion>;

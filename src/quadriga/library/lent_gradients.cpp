@@ -14,6 +14,7 @@ class Lender final : public Optimiser {
         has_threads_(has_threads) {}
 
   bool needs_whole_tensors() const override { return false; }
+  bool can_update_unread() const override { return false; }
   std::optional<double> own_rate() const override { return rate_; }
 
  private:
@@ -45,6 +46,7 @@ class Lender final : public Optimiser {
   }
 
   Portions statistics() const override { return {}; }
+  std::vector<at::Tensor> own_tensors() const override { return {}; }
 
   const OwnOptimiser& own_;
   const UserTask& task_;

@@ -56,7 +56,7 @@ class ModuleTask final : public UserTask {
 
   void begin(Engine& engine, const std::vector<Example>& sample) override {
     end_start(engine.model);
-    move_in(engine.executor, /*keep_type=*/true);
+    move_in(engine, /*keep_type=*/true);
     const Assignment& mine = assignment();
     const int64_t batch_size = mine.options.trainer.batch.per_device_train_batch_size;
     const Value agreed = mine.workers.on_first([&] {
@@ -68,7 +68,8 @@ class ModuleTask final : public UserTask {
     if (reduction_.empty()) reduction_ = reduction::kBatch;
 
     engine.evaluation_chunks = {mine.options.per_device_eval_batch_size};
-    engine.chunks = {batch_size, reduction_ == reduction::kBatch};
+    // Full pieces have the fewest shapes.
+    engine.chunks = {batch_size, reduction_ == reduction::kBatch || engine.is_lazy};
     // A loss may change in ways that no trial shows, so a user's own gets other batches only on
     // request.
     if (!engine.chunks->is_exact && (model_.is_loss_known_ || mine.options.group_by_length)) {

@@ -5,6 +5,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "quadriga/base/error.h"
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/autograd.h"
 
 namespace quadriga {
@@ -39,6 +40,7 @@ void take_gradients(const at::Tensor& loss, const NamedTensors& leaves,
 }
 
 void seed_generator(c10::Device device, int64_t key) {
+  if (lazy::has(device)) return lazy::runtime().seed(device, key);
   at::Generator generator = at::globalContext().defaultGenerator(device);
   const std::scoped_lock lock(generator.mutex());
   generator.set_current_seed(key);
@@ -71,11 +73,12 @@ void ModuleBlock::forward(Value& state) const {
   const double weight = state.at("weight").as<double>();
   Value::Map terms;
   if (output.loss.defined() && weight > 0) {
-    const at::Tensor sum = output.loss.to(at::kFloat).mul(weight);
+    const at::Tensor mean = output.loss.to(at::kFloat);
+    const at::Tensor sum = mean.mul(lazy::varying(weight, mean));
     terms[kModuleTerm] = sum.detach();
     if (trains) {
       take_gradients(
-          sum.mul(state.at("slopes").at(kModuleTerm).as<double>()), trained_,
+          sum.mul(lazy::varying(state.at("slopes").at(kModuleTerm).as<double>(), sum)), trained_,
           [&](size_t i, const at::Tensor& gradient) { parameters()[i]->add_gradient(gradient); });
     }
   }

@@ -13,6 +13,7 @@
 #include "quadriga/base/strings.h"
 #include "quadriga/data/batch_form.h"
 #include "quadriga/data/pieces.h"
+#include "quadriga/device/lazy.h"
 #include "quadriga/library/module_block.h"
 
 namespace quadriga::reduction {
@@ -132,13 +133,14 @@ class Probe {
       const int64_t stride = all.numel() / kSketched | 1;
       return all.detach().reshape(-1).slice(0, 0, INT64_MAX, stride);
     };
-    std::vector figures{loss.detach().reshape(1).cpu().to(at::kDouble)};
-    for (const NamedTensor& leaf : trained_) {
-      figures.push_back(at::zeros(sketch(leaf.tensor).sizes(), at::kDouble));
-    }
+    std::vector figures{loss.detach().reshape(1)};
+    for (const NamedTensor& leaf : trained_)
+      figures.push_back(at::zeros(sketch(leaf.tensor).sizes()));
     take_gradients(loss, trained_, [&](size_t i, const at::Tensor& gradient) {
-      figures[i + 1].copy_(sketch(gradient));
+      figures[i + 1] = sketch(gradient).clone();
     });
+    if (lazy::has(subject_.device)) lazy::runtime().run(subject_.device);
+    for (at::Tensor& some : figures) some = some.cpu().to(at::kDouble);
     return {std::move(batch), examples, at::cat(figures)};
   }
 

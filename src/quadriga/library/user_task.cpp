@@ -65,10 +65,16 @@ void UserTask::end_start(const Model& model) {
   }
 }
 
-void UserTask::move_in(Executor& executor, bool keep_type) const {
+void UserTask::move_in(const Engine& engine, bool keep_type) const {
   std::map<const c10::TensorImpl*, at::Tensor> storage;
-  for (const auto& [tensor, held] : executor.weights(Executor::Which::kAll)) {
+  for (const auto& [tensor, held] : engine.executor.weights(Executor::Which::kAll)) {
     storage[by_name_.at(tensor.name).unsafeGetTensorImpl()] = tensor.as_stored(held.elements);
+  }
+  // A lazy device would copy a view in every program. There, each parameter is one tensor.
+  for (const Parameter* parameter : engine.model.parameters()) {
+    if (!engine.is_lazy) break;
+    storage[by_name_.at(parameter->parts().front().name).unsafeGetTensorImpl()] =
+        parameter->value().variable_data();
   }
   for (const NamedTensor& one : distinct(tensors())) {
     const at::Tensor& tensor = one.tensor;
@@ -125,7 +131,7 @@ double UserTask::fingerprint() const {
   for (const NamedTensor& one : distinct(tensors())) {
     if (!one.is_stored) continue;
     const at::Tensor sum = one.tensor.detach().sum(at::kFloat).nan_to_num(0, 0, 0);
-    sums.push_back(sum.to(assignment_.device.device));
+    sums.push_back(sums.empty() ? sum : sum.to(sums.front().device()));
   }
   return at::stack(sums).cpu().sum(at::kDouble).item<double>();
 }

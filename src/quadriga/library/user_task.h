@@ -70,7 +70,7 @@ class UserTask : public Task {
   void end_start(const Model& model);
   // Points each tensor at the executor's storage for it, or else takes it to the device. One that
   // is not in fp32 stays as it is if it has to `keep_type`.
-  void move_in(Executor& executor, bool keep_type) const;
+  void move_in(const Engine& engine, bool keep_type) const;
 
  private:
   Assignment assignment_;

@@ -38,6 +38,9 @@ class Executor {
   // step.
   virtual void prepare_training() = 0;
 
+  // All workers offer collated pieces like those that training will bring, in case it helps.
+  virtual void foresee(const std::function<std::optional<Value>()>& /*next_piece*/) {}
+
   // Starts a collated piece on its way to where the first block reads it. The host does not wait.
   virtual Value place(const Value& piece) const = 0;
 
@@ -59,6 +62,10 @@ class Executor {
   // Has `update` change every trained parameter once, and hands the new weights round. It works on
   // their shares, unless it `needs_whole` values and gradients.
   virtual void update(const Update& update, bool needs_whole) = 0;
+
+  // On a lazy device, those two have only been recorded in part. All workers call this next, and
+  // only then read an Outcome.
+  virtual void start_work() {}
 
   // Forward only, on a placed state, which stays on the last block's device. Its "cache" is not
   // moved, so what a block puts there stays beside that block.

@@ -112,13 +112,8 @@ at::Tensor SelfAttention::project(const at::Tensor& x, const Value& state) const
 
 const at::Tensor& SelfAttention::extend_cache(const at::Tensor& projected, Value& cache) const {
   const int64_t used = cache.at("used").as<int64_t>();
-  const int64_t rows = projected.size(0);
-  if (used == 0 || cache.tensor(name_).size(0) < used + rows) {
-    const at::Tensor larger = projected.new_empty({(used + rows) * 3 / 2, 2 * form_.key_width()});
-    if (used > 0) larger.narrow(0, 0, used).copy_(cache.tensor(name_).narrow(0, 0, used));
-    cache[name_] = larger;
-  }
-  cache.tensor(name_).narrow(0, used, rows).copy_(projected.slice(1, form_.width()));
+  cache[name_] = with_entries(used > 0 ? cache.tensor(name_) : at::Tensor(), used,
+                              projected.slice(1, form_.width()));
   return cache.tensor(name_);
 }
 

@@ -3,6 +3,7 @@
 #include <c10/util/accumulate.h>
 
 #include <cmath>
+#include <ranges>
 
 namespace quadriga {
 namespace {
@@ -69,6 +70,15 @@ void Adafactor::apply(const std::vector<Due>& due, double rate, double gradient_
                        step);
     }
   }
+}
+
+std::vector<at::Tensor> Adafactor::own_tensors() const {
+  std::vector<at::Tensor> all;
+  for (const auto& [name, squares] : parts_ | std::views::join) {
+    all.insert(all.end(), {squares.rows, squares.columns, squares.each});
+  }
+  std::erase_if(all, [](const at::Tensor& one) { return !one.defined(); });
+  return all;
 }
 
 Portions Adafactor::statistics() const {

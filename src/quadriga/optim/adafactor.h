@@ -28,6 +28,7 @@ class Adafactor final : public Optimiser {
 
   void apply(const std::vector<Due>& due, double rate, double gradient_scale) override;
   Portions statistics() const override;
+  std::vector<at::Tensor> own_tensors() const override;
 
   std::vector<std::vector<Part>> parts_;  // for each of trained()
 };

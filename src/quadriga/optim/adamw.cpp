@@ -21,7 +21,7 @@ AdamW::AdamW(const std::vector<Parameter*>& parameters, const OptimiserOptions& 
   for (const Parameter* parameter : trained()) {
     const at::Tensor& gradient = parameter->share().gradient;
     const c10::Device place = host.value_or(gradient.device());
-    const auto zeros = [&] { return at::zeros({gradient.numel()}, at::device(place)); };
+    const auto zeros = [&] { return at::zeros(gradient.sizes(), at::device(place)); };
     moments_.push_back({zeros(), zeros()});
     if (place != gradient.device()) staged = std::max(staged, gradient.numel());
     pins |= gradient.is_cuda();
@@ -77,12 +77,18 @@ void AdamW::update_on_host(const Parameter::Share& share, const Moments& moments
   }
 }
 
+std::vector<at::Tensor> AdamW::own_tensors() const {
+  std::vector<at::Tensor> all;
+  for (const auto& [mean, square] : moments_) all.insert(all.end(), {mean, square});
+  return all;
+}
+
 Portions AdamW::statistics() const {
   Portions all;
   for (size_t i = 0; i < moments_.size(); ++i) {
     const auto add = [&](const std::string& prefix, const at::Tensor& moment) {
       Held held = trained()[i]->share().weights;
-      held.elements = moment;
+      held.elements = moment.view(-1);
       all.append_range(trained()[i]->split(held, prefix));
     };
     add("exp_avg/", moments_[i].mean);

@@ -29,6 +29,7 @@ class AdamW final : public Optimiser {
   void update_on_host(const Parameter::Share& share, const Moments& moments,
                       const AdamWStep& step) const;
   Portions statistics() const override;
+  std::vector<at::Tensor> own_tensors() const override;
 
   std::vector<Moments> moments_;  // for each of trained()
   at::Tensor staging_;            // on the host: [weights and gradients, elements]

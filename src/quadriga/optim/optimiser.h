@@ -24,7 +24,14 @@ class Optimiser {
   // The gradients are of no use afterwards. Nothing is read back from a device, unless the state
   // is offloaded.
   void update(const std::vector<Parameter*>& parameters, const Step& step);
-  // Whether that works on whole values and gradients. If not, it works on shares.
+  // The same where the step's norm is still on the device, and the host does not wait for it.
+  // Unless it `applies`, a scalar too, nothing changes there, and the host must take_back_counts().
+  void update_unread(const std::vector<Parameter*>& parameters, double rate,
+                     const at::Tensor& gradient_norm, const at::Tensor& applies);
+  void take_back_counts();
+  virtual bool can_update_unread() const { return true; }
+
+  // Whether an update works on whole values and gradients. If not, it works on shares.
   virtual bool needs_whole_tensors() const = 0;
 
   // That of the last update, if the rule has a schedule of its own.
@@ -51,6 +58,10 @@ class Optimiser {
   // The gradient to use is a buffer times `gradient_scale`.
   virtual void apply(const std::vector<Due>& due, double rate, double gradient_scale) = 0;
   virtual Portions statistics() const = 0;
+  // The tensors that those are views of.
+  virtual std::vector<at::Tensor> own_tensors() const = 0;
+
+  std::vector<Due> count_due(const std::vector<Parameter*>& parameters);
 
   OptimiserOptions options_;
   std::vector<Parameter*> trained_;

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/zeros.h>
 
+#include "quadriga/device/lazy.h"
+
 namespace quadriga {
 
 Sgd::Sgd(const std::vector<Parameter*>& parameters, const OptimiserOptions& options,
@@ -11,7 +13,7 @@ Sgd::Sgd(const std::vector<Parameter*>& parameters, const OptimiserOptions& opti
   for (const Parameter* parameter : trained()) {
     const at::Tensor& gradient = parameter->share().gradient;
     velocities_.push_back(
-        at::zeros({gradient.numel()}, at::device(host.value_or(gradient.device()))));
+        at::zeros(gradient.sizes(), at::device(host.value_or(gradient.device()))));
   }
 }
 
@@ -28,7 +30,11 @@ void Sgd::apply(const std::vector<Due>& due, double rate, double gradient_scale)
       const at::Tensor& velocity = velocities_[one.index];
       direction.copy_(velocity.mul_(options().sgd_momentum).add_(direction.to(velocity.device())));
     }
-    weights.sub_(direction, rate);
+    if (lazy::has(direction.device())) {
+      weights.sub_(direction.mul(lazy::varying(rate, direction)));
+    } else {
+      weights.sub_(direction, rate);
+    }
   }
 }
 
@@ -36,7 +42,7 @@ Portions Sgd::statistics() const {
   Portions all;
   for (size_t i = 0; i < velocities_.size(); ++i) {
     Held held = trained()[i]->share().weights;
-    held.elements = velocities_[i];
+    held.elements = velocities_[i].view(-1);
     all.append_range(trained()[i]->split(held, "momentum_buffer/"));
   }
   return all;

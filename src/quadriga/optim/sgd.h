@@ -20,6 +20,7 @@ class Sgd final : public Optimiser {
  private:
   void apply(const std::vector<Due>& due, double rate, double gradient_scale) override;
   Portions statistics() const override;
+  std::vector<at::Tensor> own_tensors() const override { return velocities_; }
 
   std::vector<at::Tensor> velocities_;  // for each of trained(); none without momentum
 };

@@ -2,15 +2,18 @@
 
 #include <mutex>
 
+#include "quadriga/base/log.h"
 #include "quadriga/base/signals.h"
 #include "quadriga/device/host.h"
+#include "quadriga/device/lazy.h"
 #include "quadriga/parallel/rank.h"
 #include "quadriga/parallel/team.h"
 
 namespace quadriga {
 
 // The workers of one call into the library: a thread for each device or, under a launcher, this
-// process as one rank. Stop signals are deferred while it lives.
+// process as one rank. torch_xla.launch may make each of several threads one. Stop signals are
+// deferred while it lives.
 class Crew {
  public:
   // Under a launcher, returns once all ranks have come. One thread at a time has a crew, and its
@@ -29,7 +32,11 @@ class Crew {
  private:
   Value run_threads(const Work& work) const;
 
+  Team join_launched() const;
+
   DeviceOptions devices_;
+  std::optional<lazy::Runtime::Launched> launched_;
+  log::Silence silence_;
   std::unique_lock<std::recursive_mutex> turn_;
   std::optional<Rank> rank_;
   std::optional<Store> store_;

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/zeros.h>
 
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/autograd.h"
 
 namespace quadriga {
@@ -62,7 +63,8 @@ at::Tensor Pass::loss() {
   at::Tensor total = at::zeros({}, at::kDouble);
   for (const auto& [term, sum] : state_.at("loss").as<Value::Map>()) {
     const double slope = slopes_.at(term).as<double>();
-    if (slope > 0) total = total.add(sum.as<at::Tensor>().to(at::kDouble).mul(slope));
+    const at::Tensor wide = sum.as<at::Tensor>().to(at::kDouble);
+    if (slope > 0) total = total.add(wide.mul(lazy::varying(slope, wide)));
   }
   if (total.requires_grad()) run_backward({total}, {});
   state_ = {};

@@ -3,6 +3,8 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/zeros.h>
 
+#include "quadriga/device/lazy.h"
+
 namespace quadriga {
 namespace {
 
@@ -40,7 +42,10 @@ void lend_to_first(const Portions& portions, Communicator& workers,
   LazyTensors tensors;
   for (const Portion& portion : portions) {
     const auto values = [&, index = std::ssize(tensors)] {
-      if (!portion.held.is_shard) return portion.tensor.as_stored(portion.held.elements);
+      // A lazy device would compile a program for each part that the writer takes.
+      const at::Tensor& elements = portion.held.elements;
+      if (lazy::has(elements.device())) return portion.tensor.as_stored(elements.cpu());
+      if (!portion.held.is_shard) return portion.tensor.as_stored(elements);
       first_workers(index, workers);
       return put_together(portion, workers);
     };

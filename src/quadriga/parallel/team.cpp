@@ -133,7 +133,7 @@ Team Team::alone(const DeviceOptions& options, const DeviceInfo& device) {
   return {.workers = std::make_unique<SoleWorker>(),
           .device = device,
           .visible = {device},
-          .asked = options.nproc_per_node.value_or(1)};
+          .asked = options.workers_asked().value_or(1)};
 }
 
 std::optional<Team> Team::join(const Rank& rank, const Store& store, const DeviceOptions& options) {

@@ -16,6 +16,7 @@ struct Engine {
   int64_t evaluation_tokens = piece_tokens;
   bool scales_loss = false;  // some device computes in fp16
   bool offloads = false;
+  bool is_lazy = false;  // nothing may be read from the device inside a step
   // For a model that pads its pieces, in place of the limits on tokens.
   std::optional<Chunking> chunks, evaluation_chunks;
 };

@@ -10,6 +10,26 @@
 
 namespace quadriga {
 
+void show_ahead(const Engine& engine, StepReader reader, std::optional<int64_t> steps) {
+  // They bound the time that it takes.
+  constexpr int64_t kMostSteps = 256, kMostExamples = 20'000;
+  int64_t steps_left = std::min(steps.value_or(kMostSteps), kMostSteps);
+  int64_t examples_left = kMostExamples;
+  std::vector<Example> step;
+  std::vector<Piece> pieces;
+  engine.executor.foresee([&] -> std::optional<Value> {
+    while (pieces.empty()) {
+      if (steps_left-- <= 0 || examples_left <= 0) return std::nullopt;
+      step = reader.next();
+      examples_left -= std::ssize(step);
+      pieces = cut_step(step, engine.workers.size(), engine.piece_tokens)[engine.workers.rank()];
+    }
+    const std::vector<Example> examples = examples_of(pieces.back(), step);
+    pieces.pop_back();
+    return engine.task.collate(examples, 0);
+  });
+}
+
 Feed::Feed(const Engine& engine, StepReader reader, int64_t seed, int64_t first_step)
     : engine_(engine),
       reader_(std::move(reader)),

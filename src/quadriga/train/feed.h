@@ -18,6 +18,9 @@ struct Step {
   int64_t largest_divisible = 0;
 };
 
+// Lets the executor foresee this worker's pieces of the first steps, of `steps` in all.
+void show_ahead(const Engine& engine, StepReader reader, std::optional<int64_t> steps);
+
 // Gets each step ready while the device is busy with the one before.
 class Feed {
  public:

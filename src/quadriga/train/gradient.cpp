@@ -11,8 +11,8 @@ namespace quadriga {
 namespace {
 
 // The step's one wait for the device. All add up the same numbers, and reach the same decision.
-Gradient agree(Communicator& workers, const Executor::Outcome& outcome, double loss_scale) {
-  const at::Tensor mine = at::stack({outcome.loss, outcome.squared_norm}).cpu();
+Gradient agree(Communicator& workers, const at::Tensor& outcome, double loss_scale) {
+  const at::Tensor mine = outcome.cpu();
   const std::vector<Value> all =
       workers.gather(Value::Map{{"loss", mine[0].item<double>()},
                                 {"squares", mine[1].item<double>()},
@@ -42,7 +42,7 @@ bool make_room(const Engine& engine, Feed& feed, Step& step) {
 }  // namespace
 
 Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double loss_scale,
-                          bool is_last) {
+                          bool is_last, const UnreadUpdate& update_unread) {
   while (true) {
     Terms counts = step.counts;
     for (auto& [term, count] : counts) count /= loss_scale;
@@ -58,9 +58,15 @@ Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double l
           cat(is_example ? "Split long examples" : "Lower --per_device_train_batch_size",
               ", or use a device with more memory."));
     }
+    const at::Tensor both = at::stack({outcome.loss, outcome.squared_norm});
+    if (update_unread) {
+      update_unread(outcome.squared_norm.mul(engine.workers.size()).sqrt(), both.isfinite().all());
+    }
+    outcome = {};
+    engine.executor.start_work();
     if (!is_last) feed.prepare_next();
 
-    const Gradient gradient = agree(engine.workers, outcome, loss_scale);
+    const Gradient gradient = agree(engine.workers, both, loss_scale);
     const bool overflowed = std::isfinite(gradient.loss) && !gradient.is_finite();
     if (!overflowed || loss_scale == 1) return gradient;
     loss_scale /= 2;

@@ -20,7 +20,10 @@ struct Gradient {
 // changes, so one that overflows is done again at half of `loss_scale`, and one that runs out of
 // device memory in smaller pieces, or failing that holding less. Unless it `is_last`, `feed`
 // prepares the next meanwhile.
+//
+// On a lazy device, `update_unread` may record the update before the host has read anything.
+using UnreadUpdate = std::function<void(const at::Tensor& norm, const at::Tensor& is_finite)>;
 Gradient compute_gradient(const Engine& engine, Feed& feed, Step& step, double loss_scale,
-                          bool is_last);
+                          bool is_last, const UnreadUpdate& update_unread = {});
 
 }  // namespace quadriga

@@ -100,9 +100,10 @@ void Loop::train(RunFolder& folder) {
   tell([&](Callback& callback) { callback.on_begin(state_, folder.resume_from()); });
   if (options_.cadence.eval_on_start && state_.global_step == 0) evaluate_now();
   const BatchOptions& batch = options_.batch;
+  const int64_t seed = batch.data_seed.value_or(batch.seed);
+  show_ahead(engine_, StepReader(train_.sample(), global_batch_size_, seed), state_.max_steps);
   std::optional<Feed> feed;
   const auto open_feed = [&] {
-    const int64_t seed = batch.data_seed.value_or(batch.seed);
     feed.emplace(engine_, StepReader(train_, global_batch_size_, seed, state_.position), batch.seed,
                  state_.global_step);
   };
@@ -188,12 +189,24 @@ Gradient Loop::step(Feed& feed, RunFolder& folder) {
   const Stopwatch stopwatch;
   Step step = take_step(feed, folder);
   const double scale = engine_.scales_loss ? loss_scale::to_try(state_.loss_scale, step.number) : 1;
+  const double rate = schedule_.rate(step.number);
+  const auto update = [&](const Executor::Update& rule) {
+    engine_.executor.update(rule, optimiser_->needs_whole_tensors());
+  };
+  UnreadUpdate unread;
+  if (engine_.is_lazy && optimiser_->can_update_unread()) {
+    unread = [&](const at::Tensor& norm, const at::Tensor& is_finite) {
+      update([&](const auto& all) { optimiser_->update_unread(all, rate, norm, is_finite); });
+    };
+  }
   const Gradient gradient =
-      compute_gradient(engine_, feed, step, scale, ends_at(step.number + 1, step.end));
-  if (gradient.is_finite()) {
-    const Optimiser::Step update{schedule_.rate(step.number), gradient.norm, gradient.loss_scale};
-    engine_.executor.update([&](const auto& parameters) { optimiser_->update(parameters, update); },
-                            optimiser_->needs_whole_tensors());
+      compute_gradient(engine_, feed, step, scale, ends_at(step.number + 1, step.end), unread);
+  if (unread) {
+    if (!gradient.is_finite()) optimiser_->take_back_counts();
+  } else if (gradient.is_finite()) {
+    update([&](const auto& all) {
+      optimiser_->update(all, {rate, gradient.norm, gradient.loss_scale});
+    });
     if (engine_.scales_loss) state_.loss_scale = gradient.loss_scale;
   }
 

@@ -6,6 +6,8 @@
 #include "quadriga/device/host.h"
 #include "quadriga/kernels/attention.h"
 #include "quadriga/kernels/gpu_trial.h"
+#include "quadriga/parallel/block_executor.h"
+#include "quadriga/parallel/lazy_executor.h"
 
 namespace quadriga {
 namespace {
@@ -18,6 +20,17 @@ std::vector<PipelineStage> stages_on(const std::vector<DeviceInfo>& devices, con
     stages.push_back({device.device, product_type(model, device, precision)});
   }
   return stages;
+}
+
+std::unique_ptr<Executor> executor_on(const std::vector<DeviceInfo>& devices, const Model& model,
+                                      const Layout& layout, const PrecisionOptions& precision,
+                                      Communicator& workers) {
+  std::vector<PipelineStage> stages = stages_on(devices, model, precision);
+  if (devices.front().is_lazy()) {
+    return std::make_unique<LazyExecutor>(model, layout, stages.front().product_type,
+                                          devices.front(), workers);
+  }
+  return std::make_unique<BlockExecutor>(model, layout, std::move(stages), workers);
 }
 
 void try_kernels(const std::vector<PipelineStage>& stages, Communicator& workers) {
@@ -39,21 +52,22 @@ Placement::Placement(const Job& job, Plan plan, std::vector<DeviceInfo> devices,
                      const PrecisionOptions& precision, Communicator& workers)
     : plan_(std::move(plan)),
       devices_(std::move(devices)),
-      executor_(job.model, plan_.layout, stages_on(devices_, job.model, precision), workers),
+      executor_(executor_on(devices_, job.model, plan_.layout, precision, workers)),
       engine_{.task = *job.task,
               .model = job.model,
-              .executor = executor_,
+              .executor = *executor_,
               .workers = workers,
               .piece_tokens = plan_.piece_tokens,
               .evaluation_tokens = plan_.evaluation_tokens,
-              .offloads = plan_.layout.offloads} {
+              .offloads = plan_.layout.offloads,
+              .is_lazy = devices_.front().is_lazy()} {
   vendor::allow_flash_attention(precision.uses_flash_attention_on(devices_));
   const std::vector<PipelineStage> stages = stages_on(devices_, job.model, precision);
   try_kernels(stages, workers);
   const bool in_fp16 = std::ranges::contains(stages, c10::kHalf, &PipelineStage::product_type);
   for (const Value& worker : workers.gather(in_fp16)) engine_.scales_loss |= worker.as<bool>();
 
-  for (const Portion& portion : executor_.weights(Executor::Which::kAll)) {
+  for (const Portion& portion : executor_->weights(Executor::Which::kAll)) {
     if (portion.held.elements.numel() == 0) continue;
     portion.fill([&](const at::Tensor& whole) { job.task->start(portion.tensor.name, whole); });
   }

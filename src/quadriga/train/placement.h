@@ -1,6 +1,5 @@
 #pragma once
 
-#include "quadriga/parallel/block_executor.h"
 #include "quadriga/train/engine.h"
 #include "quadriga/train/plan/hardware.h"
 #include "quadriga/train/plan/plan.h"
@@ -25,7 +24,7 @@ class Placement {
  private:
   Plan plan_;
   std::vector<DeviceInfo> devices_;
-  BlockExecutor executor_;
+  std::unique_ptr<Executor> executor_;
   Engine engine_;
 };
 

@@ -30,6 +30,11 @@ std::vector<std::string> notes_on(const Team& team) {
   return notes;
 }
 
+const char* network_of(const Team& team) {
+  if (team.device.is_lazy()) return "XLA";
+  return team.nccl ? "NCCL" : "Gloo";
+}
+
 std::string on_machines(int64_t count) { return count > 1 ? cat(" on ", count, " machines") : ""; }
 
 }  // namespace
@@ -45,14 +50,13 @@ AgreedPlan agree_on_plan(const Job& job, const LoopOptions& options, const Team&
   std::vector<std::string> description = notes_on(team);
   const Value chosen = team.workers->on_first([&] {
     const Workload workload(job, options.trainer.batch, global_batch_size);
-    const Situation situation{
-        job,
-        workload,
-        options.trainer.optimiser,
-        options.precision,
-        asked,
-        seats,
-        cat(on_machines(team.machines), team.nccl ? " over NCCL" : " over Gloo")};
+    const Situation situation{job,
+                              workload,
+                              options.trainer.optimiser,
+                              options.precision,
+                              asked,
+                              seats,
+                              cat(on_machines(team.machines), " over ", network_of(team))};
     const Plan plan = plan_or_refuse(situation);
     description.append_range(describe(situation, plan, kDevicesInLog));
     return plan.encode();
@@ -67,7 +71,7 @@ std::string plan_text(const std::function<Job(const Team&)>& prepare, const Loop
   prepare_host(static_cast<int>(devices.size()));
   const int64_t machines = options.launch.nnodes;
   const int64_t batch = options.global_batch_size(
-      machines * options.devices.nproc_per_node.value_or(std::ssize(devices)));
+      machines * options.devices.workers_asked().value_or(std::ssize(devices)));
   const Workload workload(job, options.trainer.batch, batch);
   const Situation situation{job,
                             workload,

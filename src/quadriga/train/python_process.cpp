@@ -85,8 +85,7 @@ class Helper {
   }
 
   void start() {
-    const std::string named = variable("QUADRIGA_PYTHON");
-    const std::string interpreter = named.empty() ? build::kPython : named;
+    const std::string interpreter = python_interpreter();
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot connect to Python");
@@ -144,6 +143,11 @@ class Helper {
 };
 
 }  // namespace
+
+std::string python_interpreter() {
+  const std::string named = variable("QUADRIGA_PYTHON");
+  return named.empty() ? build::kPython : named;
+}
 
 Python python_process() {
   return

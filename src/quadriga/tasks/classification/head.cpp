@@ -3,6 +3,8 @@
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/cross_entropy_loss.h>
 
+#include "quadriga/data/filler.h"
+
 namespace quadriga::classification {
 
 Head::Head(const Architecture& model, const Labels& labels, double label_smoothing)
@@ -28,18 +30,22 @@ void Head::forward(Value& state) const {
   Value::Map terms;
   if (state.contains("gold")) {
     const Value& gold = state.at("gold");
-    terms[kLossTerm] = loss(logits.index_select(0, gold.tensor("rows")), gold.tensor("labels"));
+    terms[kLossTerm] = loss(logits.index_select(0, gold.tensor("rows")), gold);
   }
   state = Value::Map{{"logits", logits.detach()}, {"loss", terms}};
 }
 
-at::Tensor Head::loss(const at::Tensor& logits, const at::Tensor& gold) const {
-  if (problem_ == Problem::kRegression) return logits.sub(gold).square().sum();
-  if (problem_ == Problem::kSeveralLabels) {
-    return at::binary_cross_entropy_with_logits(logits, gold, {}, {}, at::Reduction::Sum);
+at::Tensor Head::loss(const at::Tensor& logits, const Value& gold) const {
+  const at::Tensor& labels = gold.tensor("labels");
+  const at::Tensor weights = gold.contains("weights") ? gold.tensor("weights") : at::Tensor();
+  if (problem_ == Problem::kRegression) {
+    const at::Tensor squares = logits.sub(labels).square();
+    return (weights.defined() ? squares.mul(weights) : squares).sum();
   }
-  constexpr int64_t kNoIgnoredLabel = -1;
-  return at::cross_entropy_loss(logits, gold, {}, at::Reduction::Sum, kNoIgnoredLabel,
+  if (problem_ == Problem::kSeveralLabels) {
+    return at::binary_cross_entropy_with_logits(logits, labels, weights, {}, at::Reduction::Sum);
+  }
+  return at::cross_entropy_loss(logits, labels, {}, at::Reduction::Sum, kFillerLabel,
                                 label_smoothing_);
 }
 

@@ -19,7 +19,7 @@ class Head final : public Block {
   Cost cost(const PieceShape& shape) const override;
 
  private:
-  at::Tensor loss(const at::Tensor& logits, const at::Tensor& gold) const;
+  at::Tensor loss(const at::Tensor& logits, const Value& gold) const;
 
   bool relu_;
   Problem problem_;

@@ -266,6 +266,13 @@ class Builder final : public TaskBuilder {
   }
 
   Job build(const TaskInputs& inputs, const std::string& name) const override {
+    if (const std::string& folder = inputs.data.data_dir;
+        !folder.empty() && !options_.forms.names_forms(folder)) {
+      throw UserError(
+          cat("--data_dir is for FUNSD's or XFUND's folder here, and nothing is read from ",
+              folder),
+          "Leave it out, and give each file's whole path.");
+    }
     const std::string trained = config_in(inputs.folders).section("quadriga").text("task", "");
     if ((name.empty() ? trained : name) == relations::kTaskName) {
       return relations::build(inputs, options_, relations_);

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/cross_entropy_loss.h>
 
+#include "quadriga/data/filler.h"
+
 namespace quadriga::tagging {
 
 Head::Head(const Architecture& encoder, int64_t labels, bool crf, double label_smoothing)
@@ -33,8 +35,7 @@ at::Tensor Head::loss(const at::Tensor& logits, const Value& gold) const {
   const at::Tensor scored = logits.index_select(0, gold.tensor("words"));
   const at::Tensor& tags = gold.tensor("tags");
   if (crf_) return crf_loss(scored, tags, Packing::from(gold.at("sentences")), *crf_).sum();
-  constexpr int64_t kNoIgnoredTag = -1;
-  return at::cross_entropy_loss(scored, tags, {}, at::Reduction::Sum, kNoIgnoredTag,
+  return at::cross_entropy_loss(scored, tags, {}, at::Reduction::Sum, kFillerLabel,
                                 label_smoothing_);
 }
 

@@ -81,6 +81,7 @@ std::vector<Plan> choices_in(const Situation& situation) {
       trains && has_accelerator(situation) && !situation.optimiser.is_adafactor();
   const bool can_recompute = trains && !situation.job.model.is_foreign;
   const c10::ScalarType base = base_type(situation);
+  if (situation.seats.front().device.is_lazy()) return {{Layout{.base_type = base}}};
   std::vector<Plan> all;
   for (const bool offloads : either(asked.offload, can_offload)) {
     for (const bool recomputes : either(asked.gradient_checkpointing, can_recompute)) {
@@ -101,6 +102,15 @@ std::vector<std::string> options_not_met(const Situation& situation, const Plan&
   const LayoutOptions& asked = situation.asked;
   const auto devices = std::ssize(situation.seats);
   std::vector<std::string> lines;
+  if (situation.seats.front().device.is_lazy()) {
+    if (asked.asks_for_pipeline() || asked.strategy.starts_with("zero") || asked.offload == true ||
+        asked.gradient_checkpointing == true) {
+      lines.emplace_back(
+          "On XLA each device holds the whole model: it is not split, sharded or offloaded, and "
+          "the compiler decides what to recompute");
+    }
+    return lines;
+  }
   if (situation.job.model.is_foreign &&
       (asked.asks_for_pipeline() || asked.strategy == "zero2" || asked.strategy == "zero3" ||
        asked.gradient_checkpointing == true || asked.micro_batch_tokens)) {

@@ -17,9 +17,11 @@ constexpr int64_t kHostRuntime = 24 * kMiB;
 constexpr int64_t kThreadRuntime = 6 * kMiB;
 constexpr int64_t kGpuRuntime = 512 * kMiB;
 
-// Simulated devices have no gaps in their memory.
+// Simulated devices have no gaps in their memory. On a lazy one, pieces get filler after the
+// rehearsal, and a compiler decides what is held.
 double slack_on(const DeviceInfo& device) {
   if (device.is_host()) return 0.05;
+  if (device.is_lazy()) return 0.5;
   return device.device.is_cuda() ? 0.08 : 0.03;
 }
 

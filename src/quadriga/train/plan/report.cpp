@@ -32,6 +32,7 @@ std::string note_on(const DeviceInfo& device, const Situation& situation) {
   if (type != precision.type_on(device)) {
     return cat("This model overflows in fp16, so it computes in ", name_of(type));
   }
+  if (device.is_lazy() && precision.fp16) return "On XLA, --fp16 computes in bf16";
   if (type != c10::kFloat || (!precision.bf16 && !precision.fp16)) return {};
   if (device.is_host()) {
     return cat(precision.bf16 ? "--bf16" : "--fp16",
