@@ -62,7 +62,9 @@ def peer_command(name: str, args: argparse.Namespace, verb: str = "train") -> li
         options["per_device_train_batch_size"] = args.batch // len(devices)
     words = ["-m", f"bench.peers.{name}", *flags(options | precision_flags(args))]
     environment = ["env", f"OMP_NUM_THREADS={max(len(os.sched_getaffinity(0)) // len(devices), 1)}"]
-    if not on_cpu:
+    if devices[0].startswith("xla"):
+        words.append("--optim=adamw_torch")  # its default, the fused one, refuses XLA's tensors
+    elif not on_cpu:
         environment.append(f"CUDA_VISIBLE_DEVICES={args.devices.replace('cuda:', '')}")
     if len(devices) > 1:
         words = ["-m", "torch.distributed.run", f"--nproc_per_node={len(devices)}", *words]

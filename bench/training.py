@@ -120,6 +120,9 @@ def contestants(args: argparse.Namespace) -> dict[str, list[str]]:
     if others:
         return {QUADRIGA: ours, ALONE: [*ours, f"--devices={first}"], BASELINE: trainer}
     commands = {QUADRIGA: ours, BASELINE: trainer}
+    if first.startswith("xla"):  # what counts there is the number of shapes
+        padded = {"Trainer, padded to multiples of 32": [*trainer, "--pad_to_multiple_of=32"]}
+        return commands | padded | {"Quadriga on the CPU": [*ours, "--devices=cpu"]}
     commands[GROUPED] = [*trainer, GROUPING_FLAG]
     if first == "cpu" and args.task == tasks.TAGGING and not args.lora_r:
         commands["PyTorch, padding-free"] = process.peer_command("padding_free", args)

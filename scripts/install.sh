@@ -80,10 +80,10 @@ create_venv() {
 
 # Into the environment $1, whose requirements.txt records the last installation that finished.
 install_venv() {
-  local folder=$1 wanted=$2
-  if cmp --silent - "$folder/requirements.txt" <<<"$wanted"; then return; fi
+  local folder=$1 lines=$2
+  if cmp --silent - "$folder/requirements.txt" <<<"$lines"; then return; fi
   [[ -x $folder/bin/pip ]] || create_venv "$folder"
-  echo "$wanted" >"$folder/wanted.txt"
+  echo "$lines" >"$folder/wanted.txt"
   "$folder/bin/python" -m pip install --disable-pip-version-check --requirement "$folder/wanted.txt"
   mv "$folder/wanted.txt" "$folder/requirements.txt"
 }

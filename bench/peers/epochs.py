@@ -41,8 +41,7 @@ class Stopwatch(TrainerCallback):
 
 def main() -> None:
     setup, stopwatch = Setup(), Stopwatch()
-    collator, examples = setup.recipe.collator(), setup.train
-    collator.pad_to_multiple_of = setup.inputs.pad_to_multiple_of
+    collator, examples = setup.collator(), setup.train
     if hasattr(setup.model.config, "use_cache"):
         setup.model.config.use_cache = False
     trainer = Trainer(setup.model, setup.args, collator, examples, callbacks=[stopwatch])

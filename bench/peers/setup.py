@@ -29,3 +29,8 @@ class Setup:
 
             lora = peft.LoraConfig(task_type=self.recipe.peft_task, r=inputs.lora_r)
             self.model = peft.get_peft_model(self.model, lora)
+
+    def collator(self) -> Any:
+        collator = self.recipe.collator()
+        collator.pad_to_multiple_of = self.inputs.pad_to_multiple_of
+        return collator

@@ -25,7 +25,7 @@ class Peer(Seq2SeqTrainer):
             args=setup.args,
             train_dataset=examples,
             processing_class=setup.recipe.tokenizer,
-            data_collator=setup.recipe.collator(),
+            data_collator=setup.collator(),
             compute_metrics=lambda out: setup.recipe.score(out.predictions, out.label_ids),
         )
 

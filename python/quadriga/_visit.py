@@ -1,9 +1,12 @@
 """Takes a module to a device whose tensors are of another class than the host's, and back."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator
 
 import torch
+
+_FIRST_READ = threading.Lock()
 
 
 def _trade(one: torch.Tensor, other: torch.Tensor) -> None:
@@ -19,6 +22,9 @@ def _moved(tensor: torch.Tensor, device: str) -> torch.Tensor:
 def visit(tensors: Callable[[], list[torch.Tensor]], device: str) -> Iterator[None]:
     """Each tensor stays the Python object that it is. Those that are there already are left."""
     kind = torch.device(device).type
+    # Many modules read a value, and torch_xla may crash if several threads are the first to.
+    with _FIRST_READ:
+        torch.ones(1).to(device).item()
     homes: dict[torch.Tensor, torch.Tensor] = {}
     try:
         for tensor in tensors():

@@ -75,7 +75,7 @@ class Xla:
         self.core._xla_set_default_device(device)
 
     def seed(self, device: str, key: int) -> None:
-        self.xla.manual_seed(key, device)
+        self.xla.manual_seed(key % 2**32, device)
 
     def run(self, device: str) -> None:
         """A marker may return only when its program has ended, which one with a sum cannot while
@@ -109,6 +109,9 @@ class Xla:
         ours = [int(uuid.partition(":")[2]) for uuid in uuids]
         idle = [[i] for i in range(self.xla.runtime.global_device_count()) if i not in ours]
         self.core._xla_all_reduce_inplace("sum", tensors, 1.0, [ours, *idle] if idle else [], True)
+        # It holds the program's inputs. A marker would drop it with the GIL held, and on the CPU
+        # back end wait there for a sum that the other workers then cannot join.
+        self.core._set_all_reduce_token(str(tensors[0].device), None)
 
     def launched(self) -> dict[str, int]:
         """With debug_single_process there are no replicas, however many devices there are."""

@@ -55,12 +55,13 @@ def markers(monkeypatch):
     def noted(self, device):
         run(self, device)
         self.wait(device)
+        operators = [name for name in metrics.counter_names() if name.startswith("aten::")]
         seen.append(
             {
                 "compiled": count("CompileTime"),
                 "programs": count("ExecuteTime"),
                 "reads": count("TransferFromDeviceTime"),
-                "on_host": [name for name in metrics.counter_names() if name.startswith("aten::")],
+                "on_host": {name: metrics.counter_value(name) for name in operators},
             }
         )
 

@@ -36,7 +36,7 @@ def test_sixty_steps(train, markers, tmp_path, case, cores, more):
     first, last = markers[0], max(markers, key=lambda one: (one["programs"], one["reads"]))
     print(f"{case} on {cores}: {last['compiled'] - first['compiled']} compilations")
     assert 2 <= last["compiled"] - first["compiled"] <= 6
-    assert last["on_host"] == []
+    assert last["on_host"] == {}
     if cores == 1:  # A piece and the update, and then the loss and the norm are read together.
         assert last["programs"] - first["programs"] == 2 * STEPS
         assert last["reads"] - first["reads"] == STEPS - 1

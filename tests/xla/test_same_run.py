@@ -50,7 +50,7 @@ def test_one_device_and_four_give_the_cpus_run(train, markers, tmp_path, case):
         assert_same_run(run, expected)
         assert run.predictions == expected.predictions
         assert_same_tensors(determined(run.weights), determined(expected.weights), 1e-3)
-    assert markers[-1]["on_host"] == []
+    assert markers[-1]["on_host"] == {}
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_other_models_and_rules_on_some_of_the_devices(train, markers, tmp_path,
     expected, run = (train(**flags, devices=devices) for devices in ("cpu", "xla:3,xla:1"))
     assert_same_run(run, expected)
     assert run.predictions == expected.predictions
-    assert markers[-1]["on_host"] == []
+    assert markers[-1]["on_host"] == {}
 
 
 @pytest.mark.parametrize("label", [lambda i: "abc"[i % 3], lambda i: ["a", "b"][: i % 3], float])
@@ -95,7 +95,7 @@ def test_sixteen_bits(train, markers, tmp_path, flag):
     assert ("--fp16 computes in bf16" in run.log) == (flag == "fp16")
     assert run.history("loss") == pytest.approx(expected.history("loss"), rel=1e-2)
     assert run.history("loss") != pytest.approx(expected.history("loss"), rel=1e-6)
-    assert markers[-1]["on_host"] == []
+    assert markers[-1]["on_host"] == {}
 
 
 @pytest.mark.parametrize(("first", "then"), [("xla", "cpu"), ("cpu", "xla")])

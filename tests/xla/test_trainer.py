@@ -91,7 +91,7 @@ def test_a_modules_batches_of_one_shape_compile_nothing_after_the_first_step(tmp
     trainer.train()
     assert len(compiled) >= 12
     assert compiled[-1] == compiled[0]
-    assert markers[-1]["on_host"] == []
+    assert markers[-1]["on_host"] == markers[0]["on_host"]
 
 
 def test_many_shapes_are_named(tmp_path, capsys):

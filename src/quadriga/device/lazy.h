@@ -29,7 +29,8 @@ class Runtime {
   // The step marker. It starts what has been recorded, and does not wait for that.
   virtual void run(c10::Device device) = 0;
   virtual void wait(c10::Device device) = 0;
-  // Records that each tensor is replaced by its sum over the devices with these `uuids`.
+  // Records that each tensor is replaced by its sum over the devices with these `uuids`. All
+  // are of one type, and a program has one such call.
   virtual void sum(const std::vector<at::Tensor>& tensors,
                    const std::vector<std::string>& uuids) = 0;
 

@@ -20,11 +20,12 @@ void Replicas::sum(const std::vector<at::Tensor>& tensors) {
 // Workers meet on the host first, where a failed one is noticed. On the device a sum would wait for
 // it without end or, on XLA's CPU back end, end the process if a worker is ten seconds late.
 void Replicas::run() {
-  if (std::exchange(has_sums_, false)) {
-    lazy::runtime().wait(device_);
-    workers_.wait_for_all();
-  }
-  lazy::runtime().run(device_);
+  lazy::Runtime& runtime = lazy::runtime();
+  if (!std::exchange(has_sums_, false)) return runtime.run(device_);
+  runtime.wait(device_);
+  workers_.wait_for_all();
+  runtime.run(device_);
+  workers_.wait_for_all();  // until all have started it, none may do what could hold another up
 }
 
 }  // namespace quadriga

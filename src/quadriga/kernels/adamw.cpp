@@ -58,6 +58,7 @@ void update_with_kernels(const AdamWTensors& tensors, const AdamWStep& step) {
 
 }  // namespace
 
+// Without lerp_, addcmul_ and addcdiv_, which on XLA take a detour through Python.
 void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
   const job::AdamWFactors factors = factors_of(step);
   const auto varying = [&](double number) { return lazy::varying(number, tensors.means.front()); };
@@ -65,10 +66,10 @@ void plain::adamw_update(const AdamWTensors& tensors, const AdamWStep& step) {
   const at::Tensor shrink = varying(factors.shrink), step_size = varying(factors.step_size);
   for (size_t i = 0; i < tensors.weights.size(); ++i) {
     const at::Tensor clipped = tensors.gradients[i].mul(scale);
-    tensors.means[i].lerp_(clipped, 1 - step.beta1);
-    tensors.squares[i].mul_(step.beta2).addcmul_(clipped, clipped, 1 - step.beta2);
+    tensors.means[i].mul_(step.beta1).add_(clipped, 1 - step.beta1);
+    tensors.squares[i].mul_(step.beta2).add_(clipped.mul(clipped), 1 - step.beta2);
     const at::Tensor spread = tensors.squares[i].sqrt().mul_(correction).add_(step.epsilon);
-    tensors.weights[i].mul_(shrink).addcdiv_(tensors.means[i].mul(step_size), spread, -1);
+    tensors.weights[i].mul_(shrink).sub_(tensors.means[i].mul(step_size).div(spread));
   }
 }
 

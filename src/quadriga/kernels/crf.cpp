@@ -1,13 +1,45 @@
 #include "quadriga/kernels/crf.h"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/where.h>
 
+#include <bit>
+
+#include "quadriga/device/lazy.h"
 #include "quadriga/kernels/autograd.h"
 #include "quadriga/kernels/run.h"
 
 namespace quadriga {
+namespace {
+
+// The matrix product, on logarithms.
+at::Tensor log_product(const at::Tensor& a, const at::Tensor& b) {
+  const double least = a.scalar_type() == at::kFloat ? 1e-30 : 1e-300;
+  const at::Tensor rows = a.detach().amax(-1, true), columns = b.detach().amax(-2, true);
+  return (a - rows).exp().matmul((b - columns).exp()).clamp_min(least).log() + rows + columns;
+}
+
+// spans [sentences, longest, from, to] sum the paths through one word each, and the result those
+// through a sentence's `real` words. Neighbours are joined in pairs, so that the operations are
+// few: a compiler would have to unroll a loop over the words.
+at::Tensor joined(at::Tensor spans, at::Tensor real) {
+  const int64_t longest = spans.size(1);
+  const int64_t more = static_cast<int64_t>(std::bit_ceil<uint64_t>(longest)) - longest;
+  spans = at::constant_pad_nd(spans, {0, 0, 0, 0, 0, more});
+  real = at::constant_pad_nd(real, {0, more}).unsqueeze(2).unsqueeze(3);
+  while (spans.size(1) > 1) {
+    const std::vector<at::Tensor> pair = spans.unflatten(1, {-1, 2}).unbind(2);
+    const std::vector<at::Tensor> has = real.unflatten(1, {-1, 2}).unbind(2);
+    spans = at::where(has[1], log_product(pair[0], pair[1]), pair[0]);
+    real = has[0];
+  }
+  return spans.squeeze(1);
+}
+
+}  // namespace
 
 at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
                            const Packing& words, const CrfScores& scores) {
@@ -19,22 +51,18 @@ at::Tensor plain::crf_loss(const at::Tensor& emissions, const at::Tensor& tags,
 
   const at::Tensor moves = path.slice(1, 0, -1) * transitions.size(0) + path.slice(1, 1);
   const at::Tensor last = own_tags.index_select(0, words.offsets.slice(0, 1) - 1);
-  at::Tensor loss = -scores.start.value().index_select(0, path.select(1, 0)) -
-                    (transitions.take(moves) * real.slice(1, 1)).sum(1) -
-                    scores.end.value().index_select(0, last);
+  const at::Tensor loss = -scores.start.value().index_select(0, path.select(1, 0)) -
+                          (transitions.take(moves) * real.slice(1, 1)).sum(1) -
+                          scores.end.value().index_select(0, last);
 
-  // Emissions are taken relative to the gold tag's, and alpha relative to its peak. Both would
-  // otherwise grow with the sentence, and take fp32's digits with them.
-  const std::vector<at::Tensor> columns = (grid - grid.gather(2, path.unsqueeze(2))).unbind(1);
-  at::Tensor alpha = scores.start.value() + columns[0];
-  for (int64_t word = 1; word < words.longest; ++word) {
-    const at::Tensor peak = alpha.detach().amax(1);
-    loss = loss + peak;
-    alpha = alpha - peak.unsqueeze(1);
-    const at::Tensor next = (alpha.unsqueeze(2) + transitions).logsumexp(1) + columns[word];
-    alpha = at::where(real.select(1, word).unsqueeze(1), next, alpha);
-  }
-  return (loss + (alpha + scores.end.value()).logsumexp(1)) * words.offsets.diff().gt(0);
+  // Emissions are taken relative to the gold tag's. The sums would otherwise grow with the
+  // sentence, and take fp32's digits with them. A TPU has no fp64 to speak of.
+  const at::ScalarType type = lazy::has(grid.device()) ? at::kFloat : at::kDouble;
+  const at::Tensor relative = (grid - grid.gather(2, path.unsqueeze(2))).to(type).unsqueeze(2);
+  const at::Tensor is_first = at::arange(words.longest, tags.options()).eq(0).view({-1, 1, 1});
+  const at::Tensor spans = relative + at::where(is_first, scores.start.value(), transitions);
+  const at::Tensor all = (joined(spans, real).select(1, 0) + scores.end.value()).logsumexp(1);
+  return (all + loss).to(at::kFloat) * words.offsets.diff().gt(0);
 }
 
 at::Tensor crf_loss(const at::Tensor& emissions, const at::Tensor& tags, const Packing& words,

@@ -20,14 +20,22 @@ int32_t as_signed(uint32_t bits) { return static_cast<int32_t>(bits); }
 
 at::Tensor shift_right(const at::Tensor& x, int bits) {
   return x.bitwise_right_shift(at::scalar_tensor(bits, at::kInt))
-      .bitwise_and_(as_signed(~uint32_t{0} >> bits));
+      .bitwise_and(as_signed(~uint32_t{0} >> bits));
 }
 
-at::Tensor mix(const at::Tensor& input) {
-  const at::Tensor x = input + as_signed(random::kOffset);
-  x.bitwise_xor_(shift_right(x, 16)).mul_(as_signed(random::kFirstMultiplier));
-  x.bitwise_xor_(shift_right(x, 13)).mul_(as_signed(random::kSecondMultiplier));
-  return x.bitwise_xor_(shift_right(x, 16));
+// Not in place: on XLA, each bitwise operation that is takes a detour through Python.
+at::Tensor mix(at::Tensor x) {
+  const auto fold = [&](int bits) {
+    const at::Tensor high = shift_right(x, bits);
+    x = x.bitwise_xor(high);
+  };
+  x = x + as_signed(random::kOffset);
+  fold(16);
+  x = x * as_signed(random::kFirstMultiplier);
+  fold(13);
+  x = x * as_signed(random::kSecondMultiplier);
+  fold(16);
+  return x;
 }
 
 uint32_t threshold_of(const Dropout& use) {

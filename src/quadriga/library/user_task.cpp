@@ -71,10 +71,11 @@ void UserTask::move_in(const Engine& engine, bool keep_type) const {
     storage[by_name_.at(tensor.name).unsafeGetTensorImpl()] = tensor.as_stored(held.elements);
   }
   // A lazy device would copy a view in every program. There, each parameter is one tensor.
-  for (const Parameter* parameter : engine.model.parameters()) {
-    if (!engine.is_lazy) break;
-    storage[by_name_.at(parameter->parts().front().name).unsafeGetTensorImpl()] =
-        parameter->value().variable_data();
+  if (engine.is_lazy) {
+    for (const Parameter* parameter : engine.model.parameters()) {
+      storage[by_name_.at(parameter->parts().front().name).unsafeGetTensorImpl()] =
+          parameter->value().variable_data();
+    }
   }
   for (const NamedTensor& one : distinct(tensors())) {
     const at::Tensor& tensor = one.tensor;

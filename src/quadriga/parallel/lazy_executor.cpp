@@ -138,8 +138,9 @@ Executor::Outcome LazyExecutor::compute_gradients(const std::vector<Value>& piec
   }
   // A TPU has no arithmetic of its own in fp64, and sums in a tree.
   const at::Tensor total = loss.to(at::kFloat);
-  replicas_.sum(gradients);
-  replicas_.sum({total});
+  std::vector summed = gradients;
+  summed.push_back(total);
+  replicas_.sum(summed);
   std::vector<at::Tensor> squares;
   squares.reserve(gradients.size());
   for (const at::Tensor& gradient : gradients) squares.push_back(gradient.mul(gradient).sum());
