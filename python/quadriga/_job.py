@@ -53,7 +53,7 @@ class Job:
     def perform(self, train: Any, evaluated: Any) -> dict[str, Any]:
         self.first_device = surroundings(self.args.keywords())["devices"][0]
         if hasattr(self.model, "tie_weights") and any(p.is_xla for p in self.model.parameters()):
-            self.model.tie_weights()  # type: ignore[operator]  # Module.to has untied them
+            self.model.tie_weights()  # Module.to has untied them
         columns = None
         if self.args.remove_unused_columns:
             columns = {*_forward.inputs_of(self.model), *self.trainer.label_names}

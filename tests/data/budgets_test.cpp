@@ -3,10 +3,11 @@
 #include <ATen/ops/zeros.h>
 #include <gtest/gtest.h>
 
-#include <random>
+#include <cmath>
 #include <set>
 
 #include "quadriga/base/error.h"
+#include "quadriga/base/random.h"
 #include "quadriga/data/packing.h"
 
 namespace quadriga {
@@ -20,12 +21,12 @@ Value piece_of(const std::vector<int>& lengths) {
 
 // Lengths with a long tail, as sentences have.
 std::vector<Extents> varied_pieces(int count, int sequences) {
-  std::mt19937 generator(0);
-  std::lognormal_distribution length(3.0, 0.6);
+  uint32_t drawn = 0;
+  const auto exponential = [&] { return -std::log(random::uniform(0, drawn++)); };
   std::vector<Extents> pieces;
   while (std::ssize(pieces) < count) {
     std::vector<int> lengths(sequences);
-    for (int& one : lengths) one = 1 + static_cast<int>(length(generator));
+    for (int& one : lengths) one = 1 + static_cast<int>(12 * (exponential() + exponential()));
     pieces.push_back(extents_of(piece_of(lengths)));
   }
   return pieces;

@@ -14,7 +14,7 @@ void note_squares(const at::Tensor& means, const at::Tensor& sums, int64_t count
   const double scale = step.gradient_scale * step.gradient_scale / static_cast<double>(count);
   const auto varying = [&](double number) { return lazy::varying(number, means); };
   means.mul_(varying(step.beta2))
-      .add_(sums * varying(share * scale))
+      .add_(sums.mul(varying(share * scale)))
       .add_(varying(share * step.epsilon));
 }
 
