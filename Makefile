@@ -61,7 +61,7 @@ test-conda: venv
 test-xla: packages
 	@scripts/install.sh xla-venv
 	build/xla/venv/bin/pip install --quiet --no-build-isolation --config-settings build-dir=build/xla '.[xla]'
-	QUADRIGA_BUILD=$(CURDIR)/build/xla build/xla/venv/bin/pytest -o pythonpath=. -m xla -rP tests/xla
+	QUADRIGA_BUILD=$(CURDIR)/build/xla build/xla/venv/bin/pytest -o pythonpath=. -m xla tests/xla
 
 # In a folder of its own, against the torch that is there.
 GPU_PYTHON = $(or $(TORCH_PYTHON),$(wildcard $(CURDIR)/$(VENV)/python),python3)

@@ -40,7 +40,8 @@ def test_a_pipe_has_no_length(quadriga, tagging):
 
 
 def test_a_plan(quadriga, tagging):
-    plan = json.loads(quadriga("plan", **tagging, devices="xla", json=True).log)
+    words = quadriga.words("plan", **tagging, devices="xla", json=True)
+    plan = json.loads(subprocess.check_output(words))
     assert [one["device"] for one in plan["devices"]] == [f"xla:{i}" for i in range(4)]
 
 

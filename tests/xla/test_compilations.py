@@ -34,7 +34,6 @@ def test_sixty_steps(train, markers, tmp_path, case, cores, more):
 
     # The first marker's program only puts the weights in place.
     first, last = markers[0], max(markers, key=lambda one: (one["programs"], one["reads"]))
-    print(f"{case} on {cores}: {last['compiled'] - first['compiled']} compilations")
     assert 2 <= last["compiled"] - first["compiled"] <= 6
     assert last["on_host"] == {}
     if cores == 1:  # A piece and the update, and then the loss and the norm are read together.

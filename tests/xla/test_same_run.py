@@ -121,5 +121,6 @@ def test_a_step_that_is_not_finite_changes_nothing(train, tmp_path):
     flags |= {"train_file": write_records(tmp_path / "a.jsonl", rows), "save_strategy": "epoch"}
     expected, run = (train(**flags, devices=devices) for devices in ("cpu", "xla"))
     assert run.results["train_skipped_steps"] == expected.results["train_skipped_steps"] >= 2
-    assert run.history("loss") == pytest.approx(expected.history("loss"), rel=1e-3)
+    found, wanted = ([loss or 0 for loss in one.history("loss")] for one in (run, expected))
+    assert found == pytest.approx(wanted, rel=1e-3)
     assert_same_tensors(determined(run.weights), determined(expected.weights), 1e-3)
