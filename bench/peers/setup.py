@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 
 from bench.peers.recipes import RECIPES, Inputs
@@ -24,6 +25,8 @@ class Setup:
         self.train = [self.recipe.encode(record) for record in train]
         self.scored = [self.recipe.encode(record) for record in scored]
         self.model = self.recipe.model
+        if self.args.device.type == "xla":  # on which transformers' choice of kernels fails
+            vars(self.model)["_kernels_device"] = torch.device("cpu")
         if inputs.lora_r:
             import peft  # only here, so that the other runs' memory is without it
 

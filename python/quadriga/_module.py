@@ -39,17 +39,20 @@ def running_model() -> torch.nn.Module | None:
 
 
 def set_training(model: torch.nn.Module, trains: bool) -> None:
-    """transformers then picks kernels by the kind of device, in tables that all threads share."""
+    """transformers then picks kernels by the kind of device, in tables that all threads share.
+
+    It refuses a kind that it has no kernels for.
+    """
     with _CHANGING_MODE:
-        on_sim = [
+        unknown = [
             vars(part)
             for part in model.modules()
-            if getattr(part, "use_kernels", False) and str(part.device).startswith("sim")
+            if getattr(part, "use_kernels", False) and str(part.device).startswith(("sim", "xla"))
         ]
-        for attributes in on_sim:
+        for attributes in unknown:
             attributes["_kernels_device"] = torch.device("cpu")
         model.train(trains)
-        for attributes in on_sim:
+        for attributes in unknown:
             del attributes["_kernels_device"]
 
 

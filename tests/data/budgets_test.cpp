@@ -60,6 +60,13 @@ TEST(Budgets, ForeseenPiecesNeedFewAndLittleFiller) {
   EXPECT_LT(use.tokens_for_each_real, 1.35);
 }
 
+TEST(Budgets, AShortRunHasOne) {
+  const std::vector<Extents> pieces = varied_pieces(8, 32);
+  Budgets budgets;
+  budgets.foresee(pieces);
+  EXPECT_EQ(use_of(budgets, pieces).budgets, 1);
+}
+
 TEST(Budgets, OneLongExampleDoesNotLengthenTheOtherPieces) {
   std::vector<Extents> pieces(50, extents_of(piece_of({20, 24, 9})));
   pieces.push_back(extents_of(piece_of({500, 3, 4})));

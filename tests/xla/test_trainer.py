@@ -25,7 +25,7 @@ from tests.support.plain_loop import (
     train_both,
     whole_set,
 )
-from tests.support.stock_models import rows_for, stock_model
+from tests.support.stock_models import HEADS, rows_for, stock_model
 
 PADDED = partial(pad, width=17)
 
@@ -62,10 +62,29 @@ def test_a_module_with_tied_weights(tmp_path, cores):
 @pytest.mark.parametrize(("family", "head"), [("bert", "tags"), ("t5", "seq2seq")])
 @pytest.mark.parametrize("tuned", [True, False])
 def test_a_stock_model(tmp_path, family, head, tuned):
-    model = stock_model(family, head)
-    trainer = train_both(tmp_path, model, rows_for(head), PADDED, devices="xla", tuned_path=tuned)
+    stock_model(family, head).save_pretrained(tmp_path / "m")
+    model = HEADS[head].from_pretrained(tmp_path / "m")  # only a loaded one picks kernels by device
+    trainer = train_both(
+        tmp_path / "out", model, rows_for(head), PADDED, devices="xla", tuned_path=tuned
+    )
     assert trainer.on_tuned_path == tuned
     assert family != "t5" or model.lm_head.weight is model.shared.weight
+
+
+def test_workers_do_not_collide_over_the_modules_first_values(tmp_path):
+    """Unguarded, their reads end the process in about one start in ten."""
+
+    class Stop(TrainerCallback):
+        def on_train_begin(self, *_, **__):
+            raise InterruptedError
+
+    rows = rows_for("tags")
+    args = whole_set(tmp_path, rows, devices="xla", tuned_path=False, loss_reduction="labels")
+    for _ in range(40):
+        model = stock_model()
+        with pytest.raises(InterruptedError):
+            Trainer(model, args, PADDED, rows, callbacks=[Stop()]).train()
+        assert_same_weights(model, stock_model())
 
 
 def test_a_model_that_the_script_has_moved_is_tied_again(tmp_path):

@@ -8,8 +8,10 @@
 namespace quadriga {
 namespace {
 
-// A smaller budget is worth compiling if it saves this share of all work.
+// A smaller budget is worth compiling if it saves this share of all work and, in a short run, as
+// much as so many of the largest pieces take.
 constexpr double kLeastSaving = 0.03;
+constexpr double kFewestPiecesSaved = 8;
 
 // Up to a multiple of 8, with at most an eighth added beyond that.
 int64_t rounded(int64_t size) {
@@ -56,7 +58,7 @@ std::vector<Extents> budgets_for(std::vector<Extents> pieces) {
       return (work[*above] - work[place]) * static_cast<double>(place + 1 - first);
     };
     const size_t best = std::ranges::max(std::views::iota(size_t{0}, work.size()), {}, saving);
-    if (saving(best) <= kLeastSaving * total) break;
+    if (saving(best) <= std::max(kLeastSaving * total, kFewestPiecesSaved * work.back())) break;
     total -= saving(best);
     places.insert(best);
   }

@@ -15,7 +15,8 @@ constexpr int64_t kHostOverhead = 96;
 constexpr int64_t kGpuOverhead = 4096;
 
 // With the original's values, which it shares until it moves to its device.
-std::unique_ptr<Module> replica_of(const Module& module) {
+std::unique_ptr<Module> replica_of(const Module& module, const Assignment& assignment) {
+  const auto turn = turn_to_read(assignment);
   std::unique_ptr<Module> replica = module.replicate();
   std::map<std::string, at::Tensor> originals;
   for (const NamedTensor& one : module.tensors()) originals[one.name] = one.tensor;
@@ -58,6 +59,7 @@ class ModuleTask final : public UserTask {
     end_start(engine.model);
     move_in(engine, /*keep_type=*/true);
     const Assignment& mine = assignment();
+    if (engine.is_lazy) mine.workers.wait_for_all();  // a marker must not meet their reads
     const int64_t batch_size = mine.options.trainer.batch.per_device_train_batch_size;
     const Value agreed = mine.workers.on_first([&] {
       return Value::List{choose_reduction(sample),
@@ -142,8 +144,8 @@ class ModuleTask final : public UserTask {
 };
 
 std::unique_ptr<UserTask> ModuleModel::task(const Assignment& assignment) {
-  return std::make_unique<ModuleTask>(assignment, *this,
-                                      assignment.has_original ? nullptr : replica_of(*module_));
+  return std::make_unique<ModuleTask>(
+      assignment, *this, assignment.has_original ? nullptr : replica_of(*module_, assignment));
 }
 
 }  // namespace quadriga

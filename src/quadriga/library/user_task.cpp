@@ -46,8 +46,14 @@ void copy_unless_same(const at::Tensor& to, const at::Tensor& from) {
 
 }  // namespace
 
+std::unique_lock<std::mutex> turn_to_read(const Assignment& assignment) {
+  static std::mutex mutex;
+  return assignment.device.is_lazy() ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
+}
+
 UserTask::UserTask(Assignment assignment, NamedTensors tensors)
     : assignment_(std::move(assignment)) {
+  const auto turn = turn_to_read(assignment_);
   for (NamedTensor& one : tensors) {
     first_values_[one.name] = one.tensor.variable_data();
     by_name_[one.name] = std::move(one.tensor);
@@ -55,6 +61,7 @@ UserTask::UserTask(Assignment assignment, NamedTensors tensors)
 }
 
 void UserTask::start(const std::string& name, const at::Tensor& tensor) const {
+  const auto turn = turn_to_read(assignment_);
   tensor.copy_(first_values_.at(name));
 }
 
@@ -66,6 +73,7 @@ void UserTask::end_start(const Model& model) {
 }
 
 void UserTask::move_in(const Engine& engine, bool keep_type) const {
+  const auto turn = turn_to_read(assignment_);
   std::map<const c10::TensorImpl*, at::Tensor> storage;
   for (const auto& [tensor, held] : engine.executor.weights(Executor::Which::kAll)) {
     storage[by_name_.at(tensor.name).unsafeGetTensorImpl()] = tensor.as_stored(held.elements);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "quadriga/data/batch_form.h"
 #include "quadriga/library/options.h"
 #include "quadriga/library/user_model.h"
@@ -19,6 +21,10 @@ struct Assignment {
   std::function<void(const fs::path& folder)> save_more;
   std::string weights_file;
 };
+
+// To hold while reading the user's tensors. On a lazy device a read changes the tensor's record, so
+// workers take turns. Elsewhere it locks nothing.
+std::unique_lock<std::mutex> turn_to_read(const Assignment& assignment);
 
 // A task on a user's model, whose weights live in the user's tensors.
 class UserTask : public Task {
